@@ -1,0 +1,1 @@
+"""What the commands, the app and the plug-ins call."""

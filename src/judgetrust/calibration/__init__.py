@@ -1,0 +1,1 @@
+"""Compares verdicts with labels: sample, trust, audit, drift and revision."""

@@ -1,0 +1,1 @@
+"""Code graders, and the stack that obeys the trust record."""

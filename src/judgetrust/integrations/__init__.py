@@ -1,0 +1,1 @@
+"""Plug-ins that bring a calibrated judge into other eval tools."""

@@ -1,0 +1,1 @@
+"""Gets verdicts from judges: prompt, providers, scheduling, batches and cost."""

@@ -1,0 +1,1 @@
+"""The things that judgetrust stores and passes around."""
