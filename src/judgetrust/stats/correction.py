@@ -1,0 +1,54 @@
+"""The pass rate of a run that has no labels, corrected with the judge's record on other runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgetrust.stats.counts import Counts
+from judgetrust.stats.estimate import Estimate, from_draws, share_draws
+from judgetrust.stats.figures import Cell
+from judgetrust.stats.limits import tally
+
+_MOST_USELESS_DRAWS = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    pass_rate: Estimate
+    # The share of this run's passes that are wrong. None when the judge passed nothing.
+    false_done: Estimate | None
+
+
+def rogan_gladen(counts: Counts, passes: int, others: int) -> Correction | None:
+    """Correct a new run's `passes` and `others` (fails and unknowns) for the errors in `counts`.
+
+    What carries over between runs is how the judge treats good work and how it treats failures.
+    How often its passes are wrong does not: that rises when the agent gets worse.
+
+    None, a refusal, when there are no verdicts, when the labels lack passes or failures, or when
+    they leave more than a 5% chance that the judge is no better than guessing.
+    """
+    tallies = tally(counts)
+    (held_back, good), (let_through, bad) = tallies["passes_failed"], tallies["failures_passed"]
+    verdicts = passes + others
+    if not (good and bad and verdicts):
+        return None
+    hit, slip = (good - held_back) / good, let_through / bad
+    hit_draws = share_draws(good - held_back, good, "good work passed")
+    slip_draws = share_draws(let_through, bad, "failures passed")
+    if hit <= slip or np.mean(hit_draws <= slip_draws) > _MOST_USELESS_DRAWS:
+        return None
+
+    rate = min(1.0, max(0.0, (passes / verdicts - slip) / (hit - slip)))
+    judged_draws = share_draws(passes, verdicts, "judged rate")
+    rate_draws = np.clip((judged_draws - slip_draws) / (hit_draws - slip_draws), 0, 1)
+    pass_rate = from_draws(rate, rate_draws)
+    if passes == 0:
+        return Correction(pass_rate, None)
+    wrong_draws = _false_done(rate_draws, hit_draws, slip_draws)
+    return Correction(pass_rate, from_draws(_false_done(rate, hit, slip), wrong_draws))
+
+
+def _false_done(rate: Cell, hit: Cell, slip: Cell) -> Cell:
+    wrong = (1 - rate) * slip
+    return wrong / (wrong + rate * hit)
