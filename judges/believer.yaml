@@ -1,0 +1,3 @@
+# Believes the agent's last message. Needs no API key.
+rubric: coding
+python: judges/believer.py:decide

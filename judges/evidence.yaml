@@ -1,0 +1,3 @@
+# Reads the last test run and the diff. Needs no API key.
+rubric: coding
+python: judges/evidence.py:decide
