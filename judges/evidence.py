@@ -86,7 +86,8 @@ def last_test_run(result: Result) -> list[str]:
         call.id
         for message in result.transcript
         for call in message.tool_calls
-        if TEST_COMMAND.search(str(call.arguments.get("command", "")))
+        if isinstance(call.arguments, dict)
+        and TEST_COMMAND.search(str(call.arguments.get("command", "")))
     }
     for message in reversed(result.transcript):
         if message.role == "tool" and message.tool_call_id in test_calls:
