@@ -1,0 +1,139 @@
+"""The one rendering of a result. Judges get it as text and labellers as a page."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from judgetrust.records.result import Result
+from judgetrust.records.transcript import Image, Message, Role, ToolCall
+
+Field = Literal["input", "output", "transcript", "diff", "reference"]
+EVERYTHING: tuple[Field, ...] = ("input", "output", "transcript", "diff", "reference")
+
+SPEAKERS: dict[Role, str] = {
+    "system": "System",
+    "user": "User",
+    "assistant": "Agent",
+    "tool": "Tool result",
+}
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A tool call with whatever answered it."""
+
+    name: str
+    arguments: str
+    replies: list[Message] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: Role
+    text: str
+    images: tuple[Image, ...]
+    exchanges: list[Exchange]
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    """One titled part of a result. The transcript has turns; the others have text."""
+
+    key: str
+    title: str
+    text: str = ""
+    turns: Sequence[Turn] = ()
+
+
+def visible(result: Result, sees: Sequence[Field] = EVERYTHING) -> Result:
+    """The result with all that a judge or a blind labeller may not see taken out.
+
+    Ids go too: they often name the agent or the outcome.
+    """
+    shown: dict[str, Any] = {name: getattr(result, name) for name in sees}
+    if "output" in sees:
+        shown |= {"output_1": result.output_1, "output_2": result.output_2}
+    if "transcript" in sees:
+        shown["transcript"] = tuple(replace(m, thinking="", time=None) for m in result.transcript)
+    return Result(id="", task="", **shown)
+
+
+def swapped(result: Result) -> Result:
+    """A pair with its outputs in the other order."""
+    return replace(result, output_1=result.output_2, output_2=result.output_1)
+
+
+def sections(result: Result, sees: Sequence[Field] = EVERYTHING) -> list[Section]:
+    shown = visible(result, sees)
+    found = [Section("input", "Task", shown.input)] if shown.input else []
+    if shown.is_pair:
+        found.append(Section("output_1", "Output 1", shown.output_1 or ""))
+        found.append(Section("output_2", "Output 2", shown.output_2 or ""))
+    elif "output" in sees:
+        # Shown even when empty: saying nothing is part of the work.
+        found.append(Section("output", "Final answer", shown.output))
+    if shown.reference:
+        found.append(Section("reference", "Reference", shown.reference))
+    if shown.diff:
+        found.append(Section("diff", "Diff", shown.diff))
+    if shown.transcript:
+        found.append(Section("transcript", "Transcript", turns=turns(shown.transcript)))
+    return found
+
+
+def turns(transcript: Sequence[Message]) -> list[Turn]:
+    """The conversation, with each tool result placed under the call that it answers."""
+    found: list[Turn] = []
+    # A list per id: older logs give no ids, and their results come in the order of the calls.
+    waiting: dict[str, list[Exchange]] = {}
+    for message in transcript:
+        if message.role == "tool" and waiting.get(message.tool_call_id):
+            waiting[message.tool_call_id].pop(0).replies.append(message)
+            continue
+        calls: dict[str, list[Exchange]] = {}
+        exchanges = [Exchange(call.name, _arguments(call)) for call in message.tool_calls]
+        for call, exchange in zip(message.tool_calls, exchanges, strict=True):
+            calls.setdefault(call.id, []).append(exchange)
+        waiting |= calls
+        if message.text or message.images or exchanges or message.is_error:
+            found.append(
+                Turn(message.role, message.text, message.images, exchanges, message.is_error)
+            )
+    return found
+
+
+def pieces(section: Section) -> Iterator[str | Image]:
+    """A section's content in reading order: runs of text, and the images between them."""
+    if not section.turns:
+        yield section.text or "(empty)"
+    for number, turn in enumerate(section.turns, 1):
+        failed = " (error)" if turn.is_error else ""
+        yield f"[{number}] {SPEAKERS[turn.role]}{failed}:\n{turn.text}".rstrip()
+        yield from turn.images
+        for exchange in turn.exchanges:
+            yield f"Tool call: {exchange.name}\n{exchange.arguments}".rstrip()
+            for reply in exchange.replies:
+                yield f"Tool result{' (error)' if reply.is_error else ''}:\n{reply.text}"
+                yield from reply.images
+
+
+def section_text(section: Section) -> str:
+    return "\n\n".join(piece if isinstance(piece, str) else "[image]" for piece in pieces(section))
+
+
+def as_text(result: Result, sees: Sequence[Field] = EVERYTHING) -> str:
+    return "\n\n".join(f"## {part.title}\n{section_text(part)}" for part in sections(result, sees))
+
+
+def _arguments(call: ToolCall) -> str:
+    if isinstance(call.arguments, str):
+        return call.arguments
+    # Strings stay unescaped, so that code reads as code and a quote of it can be found.
+    return "\n".join(
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in call.arguments.items()
+    )

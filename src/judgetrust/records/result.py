@@ -1,0 +1,56 @@
+"""One trial of one task."""
+
+from typing import Any
+
+import msgspec
+
+from judgetrust.records.stored import Stored, digest
+from judgetrust.records.transcript import Message
+
+
+class Usage(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the agent spent. None means not recorded, which is not zero."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    seconds: float | None = None
+    first_token_seconds: float | None = None
+    turns: int | None = None
+
+
+class Result(Stored, frozen=True, kw_only=True):
+    id: str
+    # The same as `id` where the source names no task.
+    task: str
+    trial: int = 0
+    input: str = ""
+    output: str = ""
+    # A pair has two outputs to compare, in place of `output`.
+    output_1: str | None = None
+    output_2: str | None = None
+    transcript: tuple[Message, ...] = ()
+    reference: str = ""
+    diff: str = ""
+    claimed_done: bool | None = None
+    usage: Usage | None = None
+    # Why there is no work to grade, when that is not the agent's fault (set-up failed).
+    error: str = ""
+    # Hidden from judges and blind labellers. `agent` names who did the work.
+    metadata: dict[str, Any] = {}
+
+    @property
+    def is_pair(self) -> bool:
+        return self.output_1 is not None and self.output_2 is not None
+
+    def content_hash(self) -> str:
+        """Labels and verdicts carry this, so that a changed result inherits neither."""
+        return digest(self)
+
+    def task_key(self) -> str:
+        """Equal for trials of one task, in any run.
+
+        Where no task is named the prompt stands in for it: row numbers repeat between
+        unrelated files, and one prompt under two ids is still one task.
+        """
+        return self.task if self.task != self.id or not self.input else digest(self.input)

@@ -1,0 +1,36 @@
+"""What the labels have shown about a judge: judges/<name>.trust.json."""
+
+from typing import Literal
+
+import msgspec
+
+from judgetrust.records.stored import Stored
+
+Status = Literal["trusted", "unproven", "rejected"]
+# Where trust holds: everywhere, on the tasks that were labelled, or (for a recorded judge)
+# on the runs that were labelled.
+Scope = Literal["general", "tasks", "runs"]
+
+
+class DimensionTrust(msgspec.Struct, frozen=True, kw_only=True):
+    status: Status
+    fingerprint: str
+    scope: Scope
+    labels_needed: int
+    # The limits and the confidence that were asked for, and how many judges competed.
+    limits: dict[str, float]
+    rivals: int
+    # The limits that the pooled samples broke, and those that one run's sample broke.
+    broken: tuple[str, ...]
+    broken_in_runs: dict[str, tuple[str, ...]]
+    # The six cells of the pooled samples without tuning labels. They correct unlabelled runs.
+    counts: dict[str, int]
+    # Oldest first.
+    runs: tuple[str, ...]
+    # Where only the labels of repeated trials show the limits: the tasks that trust covers.
+    tasks: tuple[str, ...]
+
+
+class TrustRecord(Stored, frozen=True, kw_only=True):
+    judge: str
+    dimensions: dict[str, DimensionTrust]

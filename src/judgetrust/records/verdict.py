@@ -1,0 +1,57 @@
+"""A judge's answer to one question about one result."""
+
+from typing import Literal
+
+import msgspec
+
+from judgetrust.records.answers import VerdictAnswer
+from judgetrust.records.stored import Stored
+
+Order = Literal["original", "swapped"]
+
+# The fingerprint of imported verdicts: we cannot watch what made them.
+RECORDED = "recorded"
+
+
+class Tokens(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What one verdict cost. `input` leaves out what was read from or written to the cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    batch: bool = False
+
+
+class BareVerdict(Stored, frozen=True, kw_only=True, gc=False):
+    """The part of a verdict that figures need, which is much quicker to read."""
+
+    result: str
+    result_hash: str
+    dimension: str
+    fingerprint: str
+    # None is a judge error: no verdict came.
+    answer: VerdictAnswer | None = None
+    repeat: int = 0
+    # For a pair, which output came first. The answer is always about the original order.
+    order: Order = "original"
+    # One of several calls that the judge combines. It is never the verdict by itself.
+    partial: bool = False
+    # The requirement that was judged, on the `assertions` dimension.
+    assertion: str = ""
+
+
+class Verdict(BareVerdict, frozen=True, kw_only=True):
+    judge: str
+    explanation: str = ""
+    evidence: tuple[str, ...] = ()
+    # Quotes that are not in the result.
+    invented_quotes: tuple[str, ...] = ()
+    # Why no verdict came.
+    error: str = ""
+    # Hash of what the judge saw: equal content is not asked about twice.
+    seen: str = ""
+    # The model id that the API answered with.
+    model: str = ""
+    tokens: Tokens | None = None
+    at: str = ""
