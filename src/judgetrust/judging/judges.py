@@ -1,0 +1,148 @@
+"""A judge as it is today: its settings, its dimensions and their fingerprints."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from judgetrust.records.answers import YesNo
+from judgetrust.records.errors import JudgetrustError, choices, quoted
+from judgetrust.records.history import DriftCheck, Version
+from judgetrust.records.judge import CODE_JUDGE, JudgeKind, JudgeSettings
+from judgetrust.records.rendering import EVERYTHING, Field
+from judgetrust.records.rubric import ASSERTIONS, ASSERTIONS_DIMENSION, Dimension, Rubric
+from judgetrust.records.stored import digest
+from judgetrust.records.verdict import RECORDED
+from judgetrust.storage.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    """One dimension, as one judge is asked it."""
+
+    name: str
+    # None for an imported dimension that no rubric describes.
+    dimension: Dimension | None
+    # None where any stored verdict counts, since we cannot watch what made it.
+    fingerprint: str | None
+    # Hashes of what a person could tune to labels: the wording, and any Python source.
+    wording: tuple[str, ...] = ()
+
+    @property
+    def passes_on(self) -> YesNo:
+        return self.dimension.passes_on if self.dimension else "yes"
+
+    @property
+    def version(self) -> str:
+        return self.fingerprint or RECORDED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judge:
+    name: str
+    kind: JudgeKind
+    settings: JudgeSettings
+    sees: tuple[Field, ...] = EVERYTHING
+    # The rubric's dimensions, and `assertions`. Empty for recorded and code judges,
+    # whose dimensions are whatever their verdicts name.
+    questions: Mapping[str, Question] = field(default_factory=dict)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether its fingerprint tells us when it changes."""
+        return self.kind not in ("recorded", "code")
+
+
+def judge_names(store: Store) -> list[str]:
+    """Every judge that has a file or verdicts."""
+    with_verdicts = {name for run in store.runs() for name in run.judges()}
+    taken = {store.judge_file(name, "yaml").stem for name in with_verdicts}
+    return sorted(with_verdicts | (store.judge_paths().keys() - taken))
+
+
+def load_judge(store: Store, name: str, *, rubric: Rubric | None = None) -> Judge:
+    """`rubric` stands in for the judge's own, to try an edit that is not saved."""
+    settings = store.judge_settings(name)
+    if settings is None:
+        if not any(run.verdicts_path(name).exists() for run in store.runs()):
+            known = choices(name, judge_names(store), "judges")
+            raise JudgetrustError(f"There is no judge {quoted(name)}. {known}")
+        settings = JudgeSettings()
+    if settings.kind == "recorded":
+        return Judge(
+            name=name, kind="code" if name == CODE_JUDGE else "recorded", settings=settings
+        )
+    rubric = rubric or _rubric_of(store, name, settings)
+    drifts = Counter(
+        event.dimension
+        for event in store.history(name)
+        if isinstance(event, DriftCheck) and event.confirmed
+    )
+    source = (digest(python_source(store, name, settings)[1]),) if settings.python else ()
+    answerer = settings.model_dump(
+        exclude={"rubric", "trust", "api_key_env"}, exclude_defaults=True
+    )
+    questions = {}
+    for key, dimension in {**rubric.dimensions, ASSERTIONS: ASSERTIONS_DIMENSION}.items():
+        wording = (dimension.wording_hash(), *source)
+        # A confirmed drift retires the fingerprint: what answers now is another judge.
+        fingerprint = digest([key, wording, sorted(rubric.sees), answerer, drifts[key]])
+        questions[key] = Question(
+            name=key, dimension=dimension, fingerprint=fingerprint, wording=wording
+        )
+    return Judge(
+        name=name, kind=settings.kind, settings=settings, sees=rubric.sees, questions=questions
+    )
+
+
+def python_source(store: Store, name: str, settings: JudgeSettings) -> tuple[Path, str]:
+    """A Python judge's file and its text, with line endings that a checkout cannot change."""
+    path = store.root / (settings.python or "").rpartition(":")[0]
+    if not path.is_file():
+        raise JudgetrustError(
+            f"{store.judge_file(name, 'yaml')}: `python: {settings.python}` names no file. Write "
+            "it as judges/rules.py:decide, with the path from the workspace's root."
+        )
+    return path, path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+def question_for(store: Store, judge: Judge, dimension: str) -> Question | None:
+    """How a judge stands to a dimension; None if its rubric no longer asks it."""
+    if judge.is_watched:
+        return judge.questions.get(dimension)
+    # Importing other verdicts over a recorded judge's old ones makes a new version of it.
+    versions = [
+        event.wording
+        for event in store.history(judge.name)
+        if isinstance(event, Version) and event.dimension == dimension
+    ]
+    return Question(
+        name=dimension,
+        dimension=describe_dimension(store, dimension, judge.settings.rubric),
+        fingerprint=None,
+        wording=versions[-1] if versions else (),
+    )
+
+
+def describe_dimension(store: Store, name: str, rubric: str | None = None) -> Dimension | None:
+    """What the workspace's rubrics, or the one named, say about a dimension."""
+    if name == ASSERTIONS:
+        return ASSERTIONS_DIMENSION
+    rubrics = {each: store.rubric(each) for each in ([rubric] if rubric else store.rubric_paths())}
+    found = {each: r.dimensions[name] for each, r in rubrics.items() if name in r.dimensions}
+    if len({dimension.passes_on for dimension in found.values()}) > 1:
+        raise JudgetrustError(
+            f"The rubrics {' and '.join(found)} disagree on `passes_on` for {quoted(name)}. "
+            "A dimension that asks a different thing needs a name of its own."
+        )
+    return next(iter(found.values()), None)
+
+
+def _rubric_of(store: Store, name: str, settings: JudgeSettings) -> Rubric:
+    paths = store.rubric_paths()
+    if settings.rubric not in paths:
+        raise JudgetrustError(
+            f"{store.judge_file(name, 'yaml')}: there is no rubric {quoted(settings.rubric)}. "
+            + choices(settings.rubric or "", paths, "rubrics")
+        )
+    return store.rubric(settings.rubric)

@@ -1,0 +1,193 @@
+"""Every write to a workspace: locked, whole, and safe against a kill or a full disk."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+from filelock import FileLock
+
+_encoder = msgspec.json.Encoder()
+
+
+class Disk:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.cache = root / ".judgetrust"
+        self._staging = self.cache / "staging"
+        self._plan = self._staging / "plan.json"
+        self._lock = FileLock(self.cache / "write.lock")
+
+    def cache_folder(self, name: str = "") -> Path:
+        """A folder for what can be made again. Git ignores it."""
+        folder = self.cache / name
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (self.cache / ".gitignore").exists():
+            (self.cache / ".gitignore").write_text("*\n", encoding="utf-8")
+        return folder
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out. May be nested, to read and then write as one step."""
+        self.cache_folder()
+        with self._lock:
+            if self._lock.lock_counter == 1 and self._staging.exists():
+                self._finish_transaction()
+            yield
+
+    def recover(self) -> None:
+        """Finish a transaction that a kill interrupted, so that no reader sees half of it."""
+        if self._plan.exists():
+            with self.locked():
+                pass
+
+    def append(self, path: Path, records: Iterable[object], *, sync: bool = True) -> None:
+        """Add lines to a log. With `sync`, they are on the disk when this returns."""
+        lines = _encoder.encode_lines(records)
+        if lines:
+            with self.locked():
+                _append(path, lines, sync=sync)
+
+    def replace(self, path: Path, content: bytes) -> None:
+        """Swap in a file's new content at once. Equal content leaves the file untouched."""
+        if not _holds(path, content):
+            with self.locked():
+                write_atomically(path, [content])
+
+    def replace_record(self, path: Path, record: object) -> None:
+        self.replace(path, pretty_json(record))
+
+    @contextmanager
+    def transaction(self) -> Iterator["Transaction"]:
+        """Change several files, all or none.
+
+        New versions are built aside. Once the plan is written only renames are left, and
+        whoever opens the workspace next will finish them.
+        """
+        with self.locked():
+            self._staging.mkdir()
+            try:
+                transaction = Transaction(self._staging)
+                yield transaction
+                moves = {
+                    staged.name: target.relative_to(self.root).as_posix()
+                    for target, staged in transaction.staged.items()
+                }
+                for target in transaction.staged:
+                    _check_writable(target.parent)
+                write_atomically(self._plan, [_encoder.encode(moves)])
+            finally:
+                self._finish_transaction()
+
+    def _finish_transaction(self) -> None:
+        if self._plan.exists():
+            moves = msgspec.json.decode(self._plan.read_bytes(), type=Mapping[str, str])
+            for name, target in moves.items():
+                if (self._staging / name).exists():
+                    (self.root / target).parent.mkdir(parents=True, exist_ok=True)
+                    (self._staging / name).replace(self.root / target)
+        shutil.rmtree(self._staging)
+
+
+class Transaction:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.staged: dict[Path, Path] = {}
+
+    def write(self, path: Path, chunks: Iterable[bytes]) -> None:
+        write_atomically(self._stand_in(path), chunks)
+
+    def append(self, path: Path, records: Iterable[object]) -> None:
+        lines = _encoder.encode_lines(records)
+        if not lines:
+            return
+        if path not in self.staged and path.exists():
+            shutil.copy(path, self._stand_in(path))
+        _append(self._stand_in(path), lines, sync=True)
+
+    def _stand_in(self, path: Path) -> Path:
+        return self.staged.setdefault(path, self._folder / str(len(self.staged)))
+
+
+def pretty_json(record: object) -> bytes:
+    return msgspec.json.format(_encoder.encode(record), indent=2) + b"\n"
+
+
+def write_atomically(path: Path, chunks: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with _naming(path), draft.open("wb") as file:
+            file.writelines(chunks)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
+
+
+def _check_writable(folder: Path) -> None:
+    """A rename that cannot succeed must fail before the first of them is made."""
+    existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise PermissionError(13, "Permission denied", str(existing))
+
+
+def _append(path: Path, lines: bytes, *, sync: bool) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _naming(path), path.open("a+b", buffering=0) as file:
+        _mend_last_line(file)
+        start = file.seek(0, os.SEEK_END)
+        try:
+            rest = memoryview(lines)
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError:
+            file.truncate(start)
+            raise
+        if sync:
+            os.fsync(file.fileno())
+
+
+def _mend_last_line(file: BinaryIO) -> None:
+    """End a whole last line that lacks its line break; drop one that a kill left torn."""
+    size = file.seek(0, os.SEEK_END)
+    tail, reach = b"", 1
+    while b"\n" not in tail and len(tail) < size:
+        file.seek(max(0, size - reach))
+        tail, reach = file.read(), reach * 64
+    last_line = tail.rpartition(b"\n")[2]
+    if last_line and is_torn(last_line):
+        file.truncate(size - len(last_line))
+    elif last_line:
+        file.write(b"\n")
+
+
+def is_torn(line: bytes) -> bool:
+    """Whether a line was cut off while it was being written."""
+    if line.endswith(b"\n"):
+        return False
+    try:
+        msgspec.json.decode(line.decode("utf-8-sig"))
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return True
+    return False
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A failed write does not say which file it was for."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = error.filename or str(path)
+        raise

@@ -1,0 +1,142 @@
+"""A cache of what each result is and where it lies, so that figures never load transcripts."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from judgetrust.records.errors import JudgetrustError, quoted
+from judgetrust.records.result import Result
+from judgetrust.records.stored import digest
+from judgetrust.records.text import one_line
+from judgetrust.storage.disk import Disk
+from judgetrust.storage.reading import read_log_with_offsets
+
+_LAYOUT = 1
+# The long columns have a table of their own, which keeps the common query quick.
+_SCHEMA = """
+CREATE TABLE source (stamp TEXT);
+CREATE TABLE entries (id TEXT, hash TEXT, task TEXT, task_key TEXT, trial INT, errored INT,
+                      offset INT);
+CREATE TABLE previews (id TEXT, input TEXT, facets BLOB, input_hash TEXT, output_hash TEXT);
+"""
+
+
+class Entry(msgspec.Struct, frozen=True, gc=False):
+    """A result without its content."""
+
+    id: str
+    hash: str
+    task: str
+    task_key: str
+    trial: int
+    errored: bool
+    # Where its line starts, which also gives the order of the file.
+    offset: int
+
+
+class Preview(msgspec.Struct, frozen=True):
+    """Enough of a result to list and filter it."""
+
+    id: str
+    input: str
+    # The metadata that is short and plain.
+    facets: dict[str, Any]
+
+
+class Index:
+    def __init__(self, disk: Disk, run: str, results: Path) -> None:
+        self._disk, self._run, self._results = disk, run, results
+        self._path = disk.cache / "index" / f"{results.parent.name}.sqlite"
+
+    def entries(self) -> list[Entry]:
+        """Every result, in the run's fixed random order."""
+        return [Entry(*row) for row in self._query("SELECT * FROM entries")]
+
+    def previews(self) -> list[Preview]:
+        rows = self._query("SELECT id, input, facets FROM previews")
+        return [Preview(id_, text, msgspec.json.decode(facets)) for id_, text, facets in rows]
+
+    def ids_with_text(self, *, output: str, input: str = "") -> list[str]:
+        """The results with this output, and with this input if one is given."""
+        rows = self._query(
+            "SELECT id FROM previews WHERE output_hash = ? AND (? OR input_hash = ?)",
+            (digest(output.strip()), not input, digest(input.strip())),
+        )
+        return [id_ for (id_,) in rows]
+
+    def stamp(self) -> str:
+        """Changes whenever the results file does."""
+        if not self._results.exists():
+            return "empty"
+        stat = self._results.stat()
+        return f"{_LAYOUT} {self._run} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+    def _query(self, sql: str, arguments: Sequence[object] = ()) -> list[Any]:
+        stamp = self.stamp()
+        # A cache that is missing, stale or damaged is simply made again.
+        with (
+            suppress(sqlite3.DatabaseError),
+            closing(sqlite3.connect(f"{self._path.as_uri()}?mode=ro", uri=True)) as cached,
+        ):
+            if cached.execute("SELECT stamp FROM source").fetchone() == (stamp,):
+                return cached.execute(sql, arguments).fetchall()
+        with closing(sqlite3.connect(":memory:")) as fresh:
+            self._build(fresh, stamp)
+            self._save(fresh)
+            return fresh.execute(sql, arguments).fetchall()
+
+    def _build(self, database: sqlite3.Connection, stamp: str) -> None:
+        database.executescript(_SCHEMA)
+        entries: dict[str, tuple[object, ...]] = {}
+
+        def previews() -> Iterator[tuple[object, ...]]:
+            for offset, result in read_log_with_offsets(self._results, Result):
+                if result.id in entries:
+                    raise JudgetrustError(
+                        f"{self._results}: the id {quoted(result.id)} is there twice. Restore the "
+                        "file from git, or remove one of the lines."
+                    )
+                entries[result.id] = _entry_row(result, offset)
+                yield _preview_row(result)
+
+        database.executemany("INSERT INTO previews VALUES (?, ?, ?, ?, ?)", previews())
+        order = sorted(entries, key=lambda id_: sha256(f"{self._run}\0{id_}".encode()).digest())
+        database.executemany(
+            "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (entries[id_] for id_ in order)
+        )
+        database.execute("INSERT INTO source VALUES (?)", (stamp,))
+        database.commit()
+
+    def _save(self, database: sqlite3.Connection) -> None:
+        draft = self._path.with_suffix(f".{os.getpid()}.{threading.get_ident()}.tmp")
+        # A read-only checkout still works, without the cache.
+        with suppress(OSError, sqlite3.OperationalError):
+            self._disk.cache_folder("index")
+            try:
+                with closing(sqlite3.connect(draft)) as saved:
+                    database.backup(saved)
+                draft.replace(self._path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+def _entry_row(result: Result, offset: int) -> tuple[object, ...]:
+    identity = (result.id, result.content_hash(), result.task, result.task_key(), result.trial)
+    return (*identity, bool(result.error), offset)
+
+
+def _preview_row(result: Result) -> tuple[object, ...]:
+    facets = {
+        name: value
+        for name, value in result.metadata.items()
+        if isinstance(value, bool | int | float) or (isinstance(value, str) and len(value) <= 80)
+    }
+    hashes = (digest(result.input.strip()), digest(result.output.strip()))
+    return (result.id, one_line(result.input, 120), msgspec.json.encode(facets), *hashes)

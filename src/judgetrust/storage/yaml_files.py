@@ -1,0 +1,155 @@
+"""Reads the YAML files that users write, with errors that name the line and the fix."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq, TaggedScalar
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from judgetrust.records import limits
+from judgetrust.records.errors import JudgetrustError, choices, quoted
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def read_yaml(path: Path, model: type[M]) -> M:
+    if path.stat().st_size > limits.YAML_BYTES:
+        raise JudgetrustError(
+            f"{path}: larger than {limits.YAML_BYTES // limits.MEGABYTE} MB, the limit for a "
+            "YAML file. Split it."
+        )
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise JudgetrustError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
+    return parse_yaml(text, model, str(path))
+
+
+def parse_yaml(text: str, model: type[M], source: str) -> M:
+    try:
+        # YAML 1.2, in which bare yes and no are words.
+        document = YAML().load(text)
+        plain = _Flattener(source).plain(document, 0)
+    except RecursionError:
+        raise _too_deep(source) from None
+    except (YAMLError, ValueError) as error:
+        raise JudgetrustError(_syntax_message(source, error)) from None
+    if not isinstance(plain, dict):
+        raise JudgetrustError(
+            f"{source}: expected `key: value` lines. The keys are: {', '.join(model.model_fields)}."
+        )
+    try:
+        return model.model_validate(plain)
+    except ValidationError as error:
+        # A misspelt key also leaves a required one missing; the spelling is the cause.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        line = _line_of(document, first["loc"])
+        raise JudgetrustError(f"{source}, line {line}: {_explain(first, model)}") from None
+
+
+class _Flattener:
+    """Turns a document into plain values, and stops at aliases that multiply without end."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._values = 0
+
+    def plain(self, node: object, depth: int) -> object:
+        self._values += 1
+        if depth > limits.NESTING:
+            raise _too_deep(self._source)
+        if self._values > limits.YAML_VALUES:
+            raise JudgetrustError(
+                f"{self._source}: more than {limits.YAML_VALUES:,} values once its aliases are "
+                "expanded. Use fewer aliases, or split the file."
+            )
+        if isinstance(node, Mapping):
+            return {str(key): self.plain(value, depth + 1) for key, value in node.items()}
+        if isinstance(node, list):
+            return [self.plain(value, depth + 1) for value in node]
+        if isinstance(node, TaggedScalar):
+            raise JudgetrustError(
+                f"{self._source}: {quoted(node.tag)} is read as a YAML tag. Put text that starts "
+                "with ! in quotes."
+            )
+        return _scalar(node)
+
+
+def _scalar(node: object) -> object:
+    if isinstance(node, bool | ScalarBoolean):
+        return bool(node)
+    if isinstance(node, int):
+        # 007 is an id, not seven.
+        width = getattr(node, "_width", None)
+        return str(int(node)).zfill(width) if width else int(node)
+    if isinstance(node, float):
+        return float(node)
+    return str(node) if isinstance(node, str | date) else node
+
+
+def _too_deep(source: str) -> JudgetrustError:
+    return JudgetrustError(f"{source}: nested more than {limits.NESTING} levels deep. Flatten it.")
+
+
+def _syntax_message(source: str, error: Exception) -> str:
+    if not isinstance(error, MarkedYAMLError) or error.problem_mark is None:
+        return f"{source}: not valid YAML ({error})."
+    place = f"{source}, line {error.problem_mark.line + 1}"
+    if "duplicate key" in str(error.problem):
+        return f"{place}: {str(error.problem).split(' with value')[0]}. Keep one of the two."
+    return (
+        f"{place}: not valid YAML ({error.problem}). Indent with spaces, not tabs, and put text "
+        "that holds a colon or starts with a symbol in quotes."
+    )
+
+
+def _explain(error: ErrorDetails, model: type[BaseModel]) -> str:
+    path = ".".join(str(step) for step in error["loc"])
+    if error["type"] == "extra_forbidden":
+        key = str(error["loc"][-1])
+        known = _keys_at(model, error["loc"][:-1])
+        return f"unknown key {quoted(key)} (at {path}). {choices(key, known, 'keys')}"
+    if error["type"] == "missing":
+        return f"`{path}` is missing. Add it."
+    if error["type"] == "value_error":
+        problem = error["msg"].removeprefix("Value error, ").rstrip(".")
+        return f"{path}: {problem}." if path else f"{problem}."
+    wanted = {
+        "model_type": "should hold `key: value` lines",
+        "dict_type": "should hold `key: value` lines",
+        "tuple_type": "should be a list, such as [a, b]",
+        "list_type": "should be a list, such as [a, b]",
+        "string_type": "should be text (put it in quotes)",
+    }.get(error["type"], error["msg"].removeprefix("Input "))
+    found = "empty" if error["input"] is None else quoted(error["input"])
+    return f"`{path}` {wanted}, but is {found}."
+
+
+def _keys_at(model: type[BaseModel], path: Sequence[int | str]) -> list[str]:
+    """The keys that are allowed at a place in the file."""
+    models = [model]
+    for step in path:
+        fields = [m.model_fields[step] for m in models if step in m.model_fields]
+        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+    keys = (field.alias or name for m in models for name, field in m.model_fields.items())
+    return list(dict.fromkeys(keys))
+
+
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]
+
+
+def _line_of(node: object, path: Sequence[int | str]) -> int:
+    line = 0
+    for step in path:
+        if isinstance(node, CommentedMap | CommentedSeq) and step in (node.lc.data or {}):
+            line, node = node.lc.data[step][0], node[step]
+    return line + 1
