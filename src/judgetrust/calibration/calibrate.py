@@ -1,0 +1,130 @@
+"""The main job: every judge on a run against the labels, and the trust records that follow."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from judgetrust.calibration.between_labellers import LabellerAgreement, between_labellers
+from judgetrust.calibration.comparison import Evidence
+from judgetrust.calibration.disagreements import Disagreement, find_disagreements, worst_first
+from judgetrust.calibration.exposure import record_shown
+from judgetrust.calibration.on_a_run import calibration_on
+from judgetrust.calibration.summary import Calibration
+from judgetrust.calibration.trust import Assessment, Assessor
+from judgetrust.judging.judges import Judge, load_judge
+from judgetrust.records.history import FirstCalibrated
+from judgetrust.records.progress import Progress, no_progress
+from judgetrust.records.trust import TrustRecord
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunCalibration:
+    run: str
+    # By dimension, and within one the safest judge first.
+    calibrations: list[Calibration]
+    disagreements: list[Disagreement]
+    labellers: list[LabellerAgreement]
+    # The judges that can be asked again, as opposed to recorded ones.
+    live_judges: list[str]
+    notes: list[str]
+
+
+def calibrate_run(
+    store: Store,
+    run_name: str | None = None,
+    judge_name: str | None = None,
+    *,
+    reveal: bool = True,
+    progress: Progress = no_progress,
+) -> RunCalibration:
+    """Without `reveal`, give the figures only: list no disagreement and write nothing."""
+    evidence = Evidence(store)
+    labelled = evidence.labelled_runs() if run_name is None else []
+    run = labelled[-1] if labelled else store.run(run_name)
+    judges = [load_judge(store, name) for name in ([judge_name] if judge_name else run.judges())]
+    assessor = Assessor(evidence)
+    calibrations: list[Calibration] = []
+    disagreements: list[Disagreement] = []
+    for done, judge in enumerate(judges):
+        progress(done, len(judges))
+        assessments = assessor.assess(judge, also=run)
+        comparisons = {
+            name: assessment.comparisons[run.name]
+            for name, assessment in assessments.items()
+            if run.name in assessment.comparisons
+            # Most code checks have no labels, and need none.
+            and (judge.kind != "code" or assessment.comparisons[run.name].rows)
+        }
+        calibrations += [calibration_on(run.name, judge, assessments[name]) for name in comparisons]
+        if reveal:
+            disagreements += find_disagreements(run, judge, comparisons.values())
+            _record(store, judge, assessments, assessor)
+    dimensions = list(dict.fromkeys(each.dimension for each in calibrations))
+    agreements = (between_labellers(*item) for item in evidence.labels(run).items())
+    return RunCalibration(
+        run=run.name,
+        calibrations=sorted(calibrations, key=lambda c: (dimensions.index(c.dimension), rank(c))),
+        disagreements=worst_first(disagreements),
+        labellers=[agreement for agreement in agreements if agreement],
+        live_judges=[judge.name for judge in judges if judge.is_watched],
+        notes=_notes(run, evidence, dimensions),
+    )
+
+
+def rank(calibration: Calibration) -> tuple[int, int, str]:
+    """Best first: by status, then by how near the labels are to showing all three limits."""
+    status = ("trusted", "unproven", "rejected").index(calibration.status)
+    return status, calibration.labels_needed, calibration.judge
+
+
+def _record(
+    store: Store, judge: Judge, assessments: Mapping[str, Assessment], assessor: Assessor
+) -> None:
+    counted = {name: each for name, each in assessments.items() if each.record.runs}
+    # The status pools every labelled run, so it gives something away about each of them.
+    for run in dict.fromkeys(run for each in assessments.values() for run in each.comparisons):
+        comparisons = (each.comparisons.get(run) for each in assessments.values())
+        shown = [
+            (each.question, {row.result for row in each.rows if row.is_compared})
+            for each in comparisons
+            if each and each.is_judged
+        ]
+        record_shown(store, run, judge, shown)
+    store.add_history(
+        judge.name,
+        [
+            FirstCalibrated(
+                judge=judge.name,
+                dimension=name,
+                fingerprint=each.question.version,
+                rivals=each.record.rivals,
+            )
+            for name, each in counted.items()
+            if assessor.settled_rivals(judge.name, name) is None
+        ],
+    )
+    earlier = store.trust(judge.name)
+    # With no verdicts at today's fingerprint the old entry stays, and is seen to be stale.
+    judged = {
+        name: each.record
+        for name, each in assessments.items()
+        if any(comparison.is_judged for comparison in each.comparisons.values())
+    }
+    if counted or earlier:
+        dimensions = (earlier.dimensions if earlier else {}) | judged
+        store.save_trust(TrustRecord(judge=judge.name, dimensions=dimensions))
+
+
+def _notes(run: StoredRun, evidence: Evidence, judged: list[str]) -> list[str]:
+    notes = [run.info.note] if run.info.note else []
+    if failed := len(run.checks().failed):
+        notes.append(f"{failed:,} of the results failed a code check, so no judge decides them.")
+    if lost := evidence.outdated_labels(run):
+        notes.append(
+            f"{lost:,} of the labels are on results that have since changed, and are left out."
+        )
+    unjudged = [name for name in evidence.labels(run) if name not in judged]
+    if unjudged and judged:
+        notes.append(f"Labelled, but no judge here answers them: {', '.join(unjudged)}.")
+    return notes

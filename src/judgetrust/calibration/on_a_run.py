@@ -1,0 +1,141 @@
+"""What a judge's pooled trust and one run's own labels say about that run."""
+
+from dataclasses import replace
+
+from judgetrust.calibration.comparison import Comparison, cells_of
+from judgetrust.calibration.decision import Decision, decide
+from judgetrust.calibration.summary import Basis, Calibration, summarise
+from judgetrust.calibration.trust import Assessment
+from judgetrust.judging.judges import Judge
+from judgetrust.records.errors import listed
+from judgetrust.records.text import counted
+from judgetrust.records.trust import DimensionTrust
+from judgetrust.stats.correction import rogan_gladen
+from judgetrust.stats.counts import Counts
+
+
+def calibration_on(run: str, judge: Judge, assessment: Assessment) -> Calibration:
+    comparison, record = assessment.comparisons[run], assessment.record
+    rows = comparison.sample or comparison.hand_picked
+    basis: Basis = "sample" if comparison.sample else "hand-picked" if rows else "none"
+    calibration = summarise(
+        judge=judge.name,
+        dimension=comparison.question.name,
+        verdicts=comparison.verdicts,
+        cells=cells_of(rows),
+        basis=basis,
+        decision=_decision_on(comparison, judge, assessment),
+    )
+    tuning = sum(row.tuning for row in rows)
+    notes = [*_label_notes(comparison, tuning), *_trust_notes(comparison, judge, record)]
+    # With nothing judged, the reasons why each figure is undefined would only be noise.
+    notes += calibration.notes if comparison.is_judged else []
+    calibration = replace(calibration, scope=record.scope, tuning=tuning, notes=notes)
+    if not comparison.is_judged:
+        return replace(calibration, judged_pass_rate=None)
+    if judge.is_watched and record.runs and not comparison.sample:
+        return _corrected(calibration, comparison, record)
+    return calibration
+
+
+def _decision_on(comparison: Comparison, judge: Judge, assessment: Assessment) -> Decision:
+    pooled, record = assessment.decision, assessment.record
+    if pooled.status == "rejected":
+        return pooled
+    if comparison.run.name in record.broken_in_runs or not _reaches(record, comparison):
+        # Other runs' labels do not speak for this one, so its own decide.
+        fresh = cells_of(row for row in comparison.sample if not row.tuning)
+        own = decide(
+            independent=fresh,
+            fresh=fresh,
+            rejecting=cells_of(comparison.sample),
+            error_share=0.0,
+            settings=judge.settings.trust,
+            rivals=record.rivals,
+        )
+        return own if own.status != "trusted" else pooled
+    return pooled
+
+
+def _reaches(record: DimensionTrust, comparison: Comparison) -> bool:
+    if record.scope == "runs":
+        return comparison.run.name in record.runs
+    tasks = (entry.task_key for entry in comparison.run.entries().values())
+    return record.scope == "general" or not set(record.tasks).isdisjoint(tasks)
+
+
+def _corrected(
+    calibration: Calibration, comparison: Comparison, record: DimensionTrust
+) -> Calibration:
+    verdicts = comparison.verdicts
+    others = verdicts["fail"] + verdicts["unknown"]
+    correction = rogan_gladen(Counts(**record.counts), verdicts["pass"], others)
+    notes = calibration.notes
+    if correction is None:
+        reason = "Other runs' labels are too few, or the judge too weak, to correct the pass rate."
+        return replace(calibration, notes=[*notes, reason])
+    over = (
+        ", over the results that have a verdict" if verdicts["error"] + verdicts["missing"] else ""
+    )
+    source = f"The pass rate is corrected with the labels of {listed(record.runs)}{over}."
+    return replace(
+        calibration,
+        pass_rate=correction.pass_rate,
+        implied_false_done=correction.false_done,
+        notes=[*notes, source],
+    )
+
+
+def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
+    labels, picked = comparison.labels, len(comparison.hand_picked)
+    notes = []
+    if picked and not comparison.sample:
+        notes.append(
+            f"Agreement and kappa are on {counted(picked, 'hand-picked label')}, which cannot "
+            "certify a judge or correct a rate. To make labels count, give them in the app, or "
+            "import them with --random if they were drawn at random."
+        )
+    elif picked:
+        notes.append(
+            f"{counted(picked, 'hand-picked label')}: among the disagreements, but in no figure."
+        )
+    if tuning:
+        notes.append(
+            f"These figures rest on {counted(tuning, 'tuning label')}, seen before this version "
+            "was written, so they may flatter it. Only fresh labels can make it trusted."
+        )
+    if late := sum(labels.blind.get(unit) != answer for unit, answer in labels.latest.items()):
+        notes.append(
+            f"{counted(late, 'label')} changed after the verdict was shown. The change settles "
+            "grades; the figures use the blind label."
+        )
+    if comparison.examples:
+        notes.append(
+            f"Left out as the rubric's examples: {counted(comparison.examples, 'result')}."
+        )
+    if labels.by_model:
+        notes.append("The labels are model-labelled: this is agreement with a model, not people.")
+    return notes
+
+
+def _trust_notes(comparison: Comparison, judge: Judge, record: DimensionTrust) -> list[str]:
+    run, missing = comparison.run.name, comparison.verdicts["missing"]
+    notes = []
+    if missing:
+        version = " from this version of the judge" if judge.is_watched else ""
+        notes.append(f"No verdict{version} on {counted(missing, 'result')}.")
+    if others := [name for name in record.runs if name != run]:
+        notes.append(f"Trust also counts the labels of {listed(others)}.")
+    if run in record.broken_in_runs and not record.broken:
+        notes.append("This run's own labels break a limit, so the judge is rejected for this run.")
+    if record.scope == "tasks":
+        notes.append(
+            f"Trusted for these {len(record.tasks):,} labelled tasks only, and unproven on others: "
+            "trials of one task are not independent. Label more tasks for general trust."
+        )
+    if record.scope == "runs" and record.status == "trusted":
+        notes.append(
+            "We cannot see when a recorded judge changes, so its trust holds only for the runs "
+            "that were labelled."
+        )
+    return notes

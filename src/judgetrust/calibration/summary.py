@@ -1,0 +1,147 @@
+"""A calibration: one judge's figures and status on one dimension."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from judgetrust.calibration.cells import (
+    Cells,
+    VerdictClass,
+    plain_counts,
+    verdict_mix,
+    verdicts_in,
+)
+from judgetrust.calibration.decision import Decision, LimitState
+from judgetrust.records.text import counted
+from judgetrust.records.trust import Scope, Status
+from judgetrust.stats.estimate import Estimate
+from judgetrust.stats.figures import estimate_figures
+
+# What the figures rest on. "rows" is a table that is not known to be a random sample.
+Basis = Literal["sample", "hand-picked", "rows", "none"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confusion:
+    true_pass: int
+    false_done: int
+    missed_done: int
+    true_fail: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibration:
+    judge: str
+    dimension: str
+    status: Status
+    labels_needed: int
+    results: int
+    labelled: int
+    unknown: int
+    errors: int
+    counts: Confusion
+    agreement: Estimate | None
+    kappa: Estimate | None
+    false_done: Estimate | None
+    failures_passed: Estimate | None
+    passes_failed: Estimate | None
+    leniency: Estimate | None
+    judged_pass_rate: float | None
+    pass_rate: Estimate | None
+    notes: list[str]
+
+    basis: Basis
+    scope: Scope = "general"
+    limits: tuple[LimitState, ...]
+    # Results that the judge has not been asked about at this fingerprint.
+    missing: int
+    unsure: int
+    tuning: int = 0
+    # Labelled results on which the judge said unknown, by what the label says.
+    unknown_on_passes: int
+    unknown_on_failures: int
+    # On a run with no labels: the share of its passes that other runs' labels imply are wrong.
+    implied_false_done: Estimate | None = None
+
+
+def summarise(
+    *,
+    judge: str,
+    dimension: str,
+    verdicts: Counter[VerdictClass],
+    cells: Cells,
+    basis: Basis,
+    decision: Decision,
+) -> Calibration:
+    counts, mix = plain_counts(cells), verdict_mix(verdicts)
+    whole = basis != "hand-picked" and cells.total() == verdicts.total()
+    # Only a random sample may speak for the results that nobody labelled.
+    stands_for_run = basis == "sample" or whole
+    figures = estimate_figures(
+        counts,
+        mix if stands_for_run or not cells else verdict_mix(verdicts_in(cells)),
+        no_verdict_passes=cells["error", "pass"] + cells["missing", "pass"],
+        no_verdict_fails=cells["error", "fail"] + cells["missing", "fail"],
+    )
+    unsure = sum(count for (_, label), count in cells.items() if label == "unsure")
+    calibration = Calibration(
+        judge=judge,
+        dimension=dimension,
+        status=decision.status,
+        labels_needed=decision.labels_needed,
+        results=verdicts.total(),
+        labelled=cells.total(),
+        unknown=verdicts["unknown"],
+        errors=verdicts["error"],
+        counts=Confusion(
+            true_pass=counts.true_pass,
+            false_done=counts.false_done,
+            missed_done=counts.missed_done,
+            true_fail=counts.true_fail,
+        ),
+        agreement=figures.agreement,
+        kappa=figures.kappa,
+        false_done=figures.false_done,
+        failures_passed=figures.failures_passed,
+        passes_failed=figures.passes_failed,
+        leniency=figures.leniency,
+        judged_pass_rate=mix.passed / verdicts.total() if verdicts.total() else None,
+        pass_rate=figures.pass_rate if stands_for_run else None,
+        notes=[*_notes(verdicts, unsure, decision), *figures.notes],
+        basis=basis,
+        limits=decision.limits,
+        missing=verdicts["missing"],
+        unsure=unsure,
+        unknown_on_passes=counts.unknown_pass,
+        unknown_on_failures=counts.unknown_fail,
+    )
+    if basis != "hand-picked":
+        return calibration
+    return replace(
+        calibration, false_done=None, failures_passed=None, passes_failed=None, leniency=None
+    )
+
+
+def _notes(verdicts: Counter[VerdictClass], unsure: int, decision: Decision) -> list[str]:
+    notes = []
+    if verdicts["error"]:
+        notes.append(
+            f"{counted(verdicts['error'], 'judge error')} in {counted(verdicts.total(), 'result')}"
+            ": no verdict came. These count as neither passes nor caught failures."
+        )
+    if decision.too_many_errors:
+        notes.append("More than 5% of the verdicts are errors or missing, which rules out trust.")
+    if unsure:
+        notes.append(
+            f"{counted(unsure, 'unsure label')}: left out of the figures, and counted against the "
+            "judge when deciding trust."
+        )
+    failures = next(limit for limit in decision.limits if limit.name == "failures_passed")
+    others_shown = all(limit.state == "shown" for limit in decision.limits if limit is not failures)
+    if failures.state == "open" and others_shown and not failures.is_unlikely:
+        notes.append(
+            f"Failures are what is lacking: the labels hold {failures.labels} and it takes "
+            f"{failures.labels_to_show}. Add a run with known failures, such as a weaker agent's, "
+            "and never pick them by the judge's verdict."
+        )
+    return notes

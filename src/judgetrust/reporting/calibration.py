@@ -1,0 +1,135 @@
+"""One calibration in words: the answer, the figures, and what is still open."""
+
+from judgetrust.calibration.decision import LimitState
+from judgetrust.calibration.summary import Calibration
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, Table, Text
+from judgetrust.stats.estimate import Estimate
+
+_BROKEN = {
+    "false_done": "{errors:,} of its {labels:,} passes were wrong",
+    "failures_passed": "it passed {errors:,} of {labels:,} failures",
+    "passes_failed": "it did not pass {errors:,} of {labels:,} good results",
+}
+
+
+def describe_calibration(
+    calibration: Calibration, *, said: frozenset[str] = frozenset()
+) -> list[Block]:
+    """`said` holds the notes that the reader has been given already."""
+    notes = [note for note in calibration.notes if note not in said]
+    facts = _facts(calibration)
+    return [
+        Text(headline(calibration), words.STATUS_TONES[calibration.status]),
+        *([Table((), facts)] if facts else []),
+        *([Bullets(notes)] if notes else []),
+    ]
+
+
+def headline(calibration: Calibration) -> str:
+    name = f"{calibration.judge} / {calibration.dimension}"
+    return f"{name}: {calibration.status.upper()}. {reason(calibration)}"
+
+
+def reason(calibration: Calibration) -> str:
+    """Why the status is what it is, in a sentence."""
+    if calibration.status == "trusted":
+        return {
+            "general": "The labels show all three limits.",
+            "tasks": "For these tasks only.",
+            "runs": "For the runs that were labelled.",
+        }[calibration.scope]
+    if calibration.status == "rejected":
+        broken = [limit for limit in calibration.limits if limit.state == "broken"]
+        sentence = ", and ".join(
+            _BROKEN[limit.name].format(errors=limit.errors, labels=limit.labels) for limit in broken
+        )
+        return f"{sentence[0].upper()}{sentence[1:]}."
+    if calibration.results and calibration.missing == calibration.results:
+        return "This version of the judge has given no verdicts here."
+    if calibration.basis == "rows":
+        return "The rows are not known to be a random sample."
+    if not calibration.labels_needed:
+        return "Too many verdicts are errors or missing."
+    return _labels_wanted(calibration)
+
+
+def is_unlikely(calibration: Calibration) -> bool:
+    return any(limit.is_unlikely for limit in calibration.limits)
+
+
+def tallies(calibration: Calibration) -> dict[str, tuple[int, int]]:
+    """Each error rate as (errors, out of), on this run's labels."""
+    counts = calibration.counts
+    withheld = counts.missed_done + calibration.unknown_on_passes
+    failures = counts.false_done + counts.true_fail + calibration.unknown_on_failures
+    return {
+        "false_done": (counts.false_done, counts.true_pass + counts.false_done),
+        "failures_passed": (counts.false_done, failures),
+        "passes_failed": (withheld, counts.true_pass + withheld),
+    }
+
+
+def leaning(leniency: Estimate | None) -> str:
+    if leniency is None or leniency.low <= 0 <= leniency.high:
+        return ""
+    return "too lenient" if leniency.low > 0 else "too strict"
+
+
+def _labels_wanted(calibration: Calibration) -> str:
+    needed = counted(calibration.labels_needed, "more label")
+    left = calibration.results - (calibration.labelled if calibration.basis == "sample" else 0)
+    room = " That means adding results." if calibration.labels_needed > left else ""
+    if is_unlikely(calibration):
+        return f"Unlikely to pass: it would take about {needed} with no further errors.{room}"
+    return f"About {needed} could settle it.{room}"
+
+
+def _facts(calibration: Calibration) -> list[list[str | Text]]:
+    rows: list[list[str | Text]] = []
+    for limit in calibration.limits:
+        estimate: Estimate | None = getattr(calibration, limit.name)
+        if estimate:
+            errors, total = tallies(calibration)[limit.name]
+            detail = f"({errors:,} of {total:,}; could be {words.rate_range(estimate)})"
+            state = "" if calibration.basis == "rows" and limit.state == "open" else _state(limit)
+            rows.append([words.LIMIT_NAMES[limit.name], words.rate(estimate), detail, state])
+    if implied := calibration.implied_false_done:
+        detail = f"(implied; could be {words.rate_range(implied)})"
+        rows.append([words.LIMIT_NAMES["false_done"], words.rate(implied), detail])
+    return rows + _agreement(calibration) + _pass_rate(calibration)
+
+
+def _agreement(calibration: Calibration) -> list[list[str | Text]]:
+    rows: list[list[str | Text]] = []
+    if agreement := calibration.agreement:
+        unknown = words.percent(calibration.unknown / calibration.results)
+        aside = f"unknown on {unknown}" if calibration.unknown else ""
+        detail = f"(could be {words.rate_range(agreement)})"
+        rows.append(["Agreement", words.rate(agreement), detail, aside])
+    if kappa := calibration.kappa:
+        detail = f"({kappa.low:z.2f} to {kappa.high:z.2f})"
+        rows.append(
+            ["Agreement (kappa)", words.score(kappa), detail, leaning(calibration.leniency)]
+        )
+    return rows
+
+
+def _pass_rate(calibration: Calibration) -> list[list[str | Text]]:
+    judged, corrected = calibration.judged_pass_rate, calibration.pass_rate
+    if judged is None:
+        return []
+    if corrected is None:
+        return [["Pass rate, judge alone", words.percent(judged), "(not corrected)"]]
+    exact = corrected.low == corrected.high
+    detail = "(all labelled)" if exact else f"({words.rate_range(corrected)})"
+    alone = f"the judge alone says {words.percent(judged)}"
+    return [["Pass rate", words.rate(corrected), detail, alone]]
+
+
+def _state(limit: LimitState) -> Text:
+    name = f"limit {limit.limit * 100:g}%"
+    if limit.state == "open":
+        return Text(f"{name}: not shown yet")
+    return Text(f"{name}: {limit.state}", "good" if limit.state == "shown" else "bad")

@@ -1,0 +1,163 @@
+"""A run's calibrations in words: the judges side by side, then where they disagree."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from judgetrust.calibration.between_labellers import LabellerAgreement
+from judgetrust.calibration.calibrate import RunCalibration
+from judgetrust.calibration.disagreements import KINDS, Disagreement
+from judgetrust.calibration.summary import Calibration
+from judgetrust.records.text import counted, one_line
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, Heading, NextStep, Table, Text
+from judgetrust.reporting.calibration import describe_calibration, is_unlikely, tallies
+
+# With more than these, the judges are a table and only the best is given in full.
+_MOST_IN_FULL = 3
+_MOST_PAIRS = 6
+
+
+def describe_run_calibration(found: RunCalibration, *, disagreements: int = 8) -> list[Block]:
+    blocks: list[Block] = [Text(f"Run {found.run}", "strong")]
+    shared = shared_notes(found.calibrations)
+    if notes := [*found.notes, *shared]:
+        blocks.append(Bullets(notes))
+    if not found.calibrations:
+        blocks.append(Text("No judge has given verdicts on this run yet."))
+    blocks += describe_calibrations(found.calibrations, said=frozenset(shared))
+    for agreement in found.labellers:
+        blocks += describe_labellers(agreement)
+    blocks += describe_disagreements(found.disagreements, disagreements)
+    return [*blocks, NextStep(next_step(found))]
+
+
+def shared_notes(calibrations: Sequence[Calibration]) -> list[str]:
+    """The notes that hold for all of several calibrations, to be said once."""
+    if len(calibrations) < 2:
+        return []
+    return [note for note in calibrations[0].notes if all(note in c.notes for c in calibrations)]
+
+
+def describe_calibrations(
+    calibrations: Sequence[Calibration], *, said: frozenset[str] = frozenset()
+) -> list[Block]:
+    blocks: list[Block] = []
+    for dimension, group in groupby(calibrations, key=lambda each: each.dimension):
+        judges = list(group)
+        if len(judges) > 1:
+            labels = counted(max(each.labelled for each in judges), "label")
+            blocks += [
+                Heading(f"{dimension}: {len(judges)} judges on {labels}"),
+                judges_table(judges),
+            ]
+            blocks += [Text(caution) for caution in cautions(judges)]
+        for each in judges if len(calibrations) <= _MOST_IN_FULL else judges[:1]:
+            blocks += describe_calibration(each, said=said)
+    return blocks
+
+
+def judges_table(judges: Sequence[Calibration]) -> Table:
+    columns = ["Judge", "Status", "False done", "Failures passed", "Good work not passed"]
+    columns += ["Agreement", "Kappa", "More labels"]
+    gaps = any(each.unknown or each.errors or each.missing for each in judges)
+    rows: list[list[str | Text]] = []
+    for each in judges:
+        counts = [
+            f"{errors:,} of {total:,}" if getattr(each, name) else words.UNDEFINED
+            for name, (errors, total) in tallies(each).items()
+        ]
+        needed = f"{each.labels_needed:,}{'*' if is_unlikely(each) else ''}"
+        row: list[str | Text] = [each.judge, words.status_text(each.status), *counts]
+        row += [words.rate(each.agreement), words.score(each.kappa)]
+        row.append(needed if each.status == "unproven" else "")
+        rows.append(row + ([f"{each.unknown} / {each.errors + each.missing}"] if gaps else []))
+    return Table(columns + (["Unknown / no verdict"] if gaps else []), rows)
+
+
+def cautions(judges: Sequence[Calibration]) -> list[str]:
+    """What a reader who looks only at agreement would miss."""
+    found = []
+    if any(each.status == "unproven" and is_unlikely(each) for each in judges):
+        found.append("* Unlikely to pass: its errors so far are at a limit or over it.")
+    measured = [(each.agreement.value, each) for each in judges if each.agreement]
+    if not measured:
+        return found
+    agreement, most = max(measured, key=lambda pair: pair[0])
+    passed, failures = tallies(most)["failures_passed"]
+    if most.status != "trusted" and most.failures_passed and passed:
+        found.append(
+            f"{most.judge} agrees most often ({words.percent(agreement)}), yet passes {passed:,} "
+            f"of {counted(failures, 'failure')}."
+        )
+    return found
+
+
+def describe_labellers(agreement: LabellerAgreement) -> list[Block]:
+    rows = [
+        [f"{pair.first} and {pair.second}", f"{pair.shared:,}", words.score_with_range(pair.kappa)]
+        for pair in agreement.pairs[:_MOST_PAIRS]
+    ]
+    notes = [
+        "A judge cannot be expected to agree with labellers more than they do with each other."
+    ]
+    if agreement.alpha is not None:
+        notes.append(f"All labellers together (Krippendorff's alpha): {agreement.alpha:z.2f}.")
+    if agreement.ties:
+        notes.append(f"{counted(agreement.ties, 'tie')}: unsure until adjudicated in the app.")
+    return [
+        Heading(f"{agreement.dimension}: between labellers"),
+        Table(["Labellers", "Results shared", "Kappa"], rows),
+        Bullets(notes),
+    ]
+
+
+def group_disagreements(disagreements: Sequence[Disagreement]) -> list[list[Disagreement]]:
+    """One group per result and kind: false done first, then what fooled the most judges."""
+    groups: dict[tuple[str, ...], list[Disagreement]] = {}
+    for each in disagreements:
+        groups.setdefault((each.kind, each.result, each.dimension, each.assertion), []).append(each)
+    return sorted(groups.values(), key=lambda group: (KINDS.index(group[0].kind), -len(group)))
+
+
+def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> list[Block]:
+    groups = group_disagreements(disagreements)
+    if not groups or most <= 0:
+        return []
+    rows: list[list[str | Text]] = []
+    for first, *others in groups[:most]:
+        kind = Text(
+            words.DISAGREEMENT_NAMES[first.kind], "bad" if first.kind == "false_done" else "plain"
+        )
+        judges = counted(len(others) + 1, "judge") if others else first.judge
+        rows.append([kind, first.result, first.dimension, judges, one_line(first.explanation, 110)])
+    blocks: list[Block] = [
+        Heading("Disagreements, false done first"),
+        Table(["Kind", "Result", "Dimension", "Judge", "The judge's reason"], rows),
+    ]
+    if len(groups) > most:
+        blocks.append(Text(f"{len(groups) - most:,} more: add --show {len(groups)}.", "quiet"))
+    return blocks
+
+
+def next_step(found: RunCalibration) -> str:
+    if not found.calibrations:
+        ask = words.command("judge", found.run, "--judge", "NAME")
+        return f"{ask}, or {words.command('import', 'verdicts', 'FILE', '--run', found.run)}"
+    for each in found.calibrations:
+        if each.judge in found.live_judges and each.missing + each.errors:
+            return words.command("judge", found.run, "--judge", each.judge)
+    best = [next(group) for _, group in groupby(found.calibrations, key=lambda c: c.dimension)]
+    unsettled = [each for each in best if each.status != "trusted"]
+    for each in unsettled:
+        has_room = each.basis != "sample" or each.labelled < each.results
+        if each.status == "unproven" and has_room:
+            return words.command("label", found.run)
+    for each in unsettled:
+        if each.judge in found.live_judges and (each.status == "rejected" or is_unlikely(each)):
+            return words.command("revise", found.run, "--judge", each.judge)
+    if any(each.status == "unproven" for each in unsettled):
+        read = words.command("report", found.run)
+        return f"{read}, then import and label more results: every one here is labelled"
+    if unsettled or best[0].judge not in found.live_judges:
+        return words.command("audit", found.run, "--judge", (unsettled or best)[0].judge)
+    return words.command("gate", "--judge", best[0].judge)

@@ -1,0 +1,63 @@
+"""Figures and names as they are said to someone with no statistics."""
+
+import shlex
+
+from judgetrust.records.trust import Status
+from judgetrust.reporting.blocks import Text, Tone
+from judgetrust.stats.estimate import Estimate
+
+UNDEFINED = "n/a"
+
+STATUS_TONES: dict[Status, Tone] = {"trusted": "good", "unproven": "warn", "rejected": "bad"}
+LIMIT_NAMES = {
+    "false_done": "Wrong when it says done",
+    "failures_passed": "Failures that it passes",
+    "passes_failed": "Good work not passed",
+}
+DISAGREEMENT_NAMES = {
+    "false_done": "false done",
+    "missed_done": "missed done",
+    "unknown": "unknown",
+}
+
+
+def percent(share: float | None) -> str:
+    """Rounding never turns 'rarely' into 'never', or 'nearly all' into 'all'."""
+    if share is None:
+        return UNDEFINED
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def rate(estimate: Estimate | None) -> str:
+    return percent(estimate.value if estimate else None)
+
+
+def rate_range(estimate: Estimate) -> str:
+    return f"{estimate.low:.0%} to {estimate.high:.0%}"
+
+
+def rate_with_range(estimate: Estimate | None) -> str:
+    if estimate is None or estimate.low == estimate.high:
+        return rate(estimate)
+    return f"{rate(estimate)} ({rate_range(estimate)})"
+
+
+def score(estimate: Estimate | None) -> str:
+    return f"{estimate.value:z.2f}" if estimate else UNDEFINED
+
+
+def score_with_range(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return UNDEFINED
+    return f"{score(estimate)} ({estimate.low:z.2f} to {estimate.high:z.2f})"
+
+
+def status_text(status: Status) -> Text:
+    return Text(status.upper(), STATUS_TONES[status])
+
+
+def command(*words: str) -> str:
+    """A command that is safe to paste, whatever the names in it."""
+    return shlex.join(["judgetrust", *words])
