@@ -1,1 +1,31 @@
 """Find out whether to believe the LLM judge that grades your AI agent."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from judgetrust.api.direct import agree, calibrate
+    from judgetrust.api.workspace import Workspace
+    from judgetrust.records.errors import JudgetrustError
+    from judgetrust.records.result import Result
+
+__all__ = ["JudgetrustError", "Result", "Workspace", "agree", "calibrate"]
+
+# Loaded on first use, so that `judgetrust --help` and the pytest plug-in start at once.
+_HOMES = {
+    "JudgetrustError": "records.errors",
+    "Result": "records.result",
+    "Workspace": "api.workspace",
+    "agree": "api.direct",
+    "calibrate": "api.direct",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'judgetrust' has no attribute {name!r}")
+    return getattr(import_module(f"judgetrust.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m judgetrust`."""
+
+from judgetrust.cli.main import main
+
+main()

@@ -1,0 +1,7 @@
+"""Workspace.judge."""
+
+from judgetrust.api.base import WorkspacePart
+
+
+class Judging(WorkspacePart):
+    pass

@@ -1,0 +1,7 @@
+"""What the labelling app reads and writes."""
+
+from judgetrust.api.base import WorkspacePart
+
+
+class Labelling(WorkspacePart):
+    pass

@@ -1,0 +1,7 @@
+"""Workspace.report."""
+
+from judgetrust.api.base import WorkspacePart
+
+
+class Publishing(WorkspacePart):
+    pass

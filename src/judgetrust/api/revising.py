@@ -1,0 +1,7 @@
+"""Workspace.revise."""
+
+from judgetrust.api.base import WorkspacePart
+
+
+class Revising(WorkspacePart):
+    pass

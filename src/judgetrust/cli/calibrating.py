@@ -1,0 +1,55 @@
+"""judgetrust calibrate, agree and gate."""
+
+from typing import Annotated
+
+import typer
+
+from judgetrust.cli.common import AsJson, print_json, progress_bar, show, workspace
+
+commands = typer.Typer()
+
+
+@commands.command()
+def calibrate(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: every judge with verdicts.")
+    ] = None,
+    disagreements: Annotated[
+        int, typer.Option("--show", metavar="N", min=0, help="How many disagreements to list.")
+    ] = 8,
+    as_json: AsJson = False,
+) -> None:
+    """Compare judges with the labels: trusted, unproven or rejected."""
+    from judgetrust.reporting.terminal import print_blocks
+
+    with progress_bar("Calibrating") as progress:
+        found = workspace().calibrate(run, judge=judge, progress=progress)
+    if as_json:
+        print_json(found)
+    else:
+        print_blocks(found.blocks(disagreements))
+
+
+@commands.command()
+def gate(
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the judges that suites name.")
+    ] = None,
+    dimension: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: every dimension.")
+    ] = None,
+    allow_unproven: Annotated[
+        bool,
+        typer.Option(
+            "--allow-unproven",
+            help="Fail only on rejection, drift, a failed probe or a stale record.",
+        ),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Exit 0 only if the judges are trusted as they are today. For CI; uses no network."""
+    found = workspace().gate(judge, dimension=dimension, allow_unproven=allow_unproven)
+    show(found, as_json, ok=found.passed)

@@ -1,0 +1,80 @@
+"""What the commands share. Nothing heavy is imported until one of them runs."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from judgetrust.records.progress import Progress
+
+if TYPE_CHECKING:
+    from judgetrust.api.view import View
+    from judgetrust.api.workspace import Workspace
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
+RunArgument = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="The run. Default: the newest.")
+]
+JudgeOption = Annotated[str, typer.Option("--judge", metavar="NAME", help="The judge.")]
+
+_SECONDS_BEFORE_A_BAR = 0.5
+_SECONDS_BETWEEN_LOG_LINES = 5
+
+
+def workspace() -> "Workspace":
+    from judgetrust.api.workspace import Workspace
+
+    return Workspace()
+
+
+def show(view: "View", as_json: bool, *, ok: bool = True) -> None:
+    """Print what a command found, and exit 1 if that is a failure."""
+    from judgetrust.reporting.terminal import print_blocks
+
+    if as_json:
+        print_json(view.to_dict())
+    else:
+        print_blocks(view.blocks())
+    if not ok:
+        raise typer.Exit(1)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    # As bytes: JSON is UTF-8, whatever the locale.
+    typer.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Progress]:
+    """Progress on stderr once work proves long: a bar on a terminal, a line at times in a log."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn
+    from rich.progress import Progress as Bar
+
+    columns = (*Bar.get_default_columns(), MofNCompleteColumn())
+    bar = Bar(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bar.add_task(doing)
+    on_terminal = sys.stderr.isatty()
+    due = time.monotonic() + (_SECONDS_BEFORE_A_BAR if on_terminal else _SECONDS_BETWEEN_LOG_LINES)
+
+    def report(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() < due:
+            return
+        if on_terminal:
+            bar.start()
+            bar.update(task, completed=done, total=total)
+        else:
+            typer.echo(f"{doing}: {done:,} of {total:,}", err=True)
+            due = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
+
+    try:
+        yield report
+    finally:
+        if on_terminal:
+            bar.stop()
