@@ -74,6 +74,6 @@ def mean_estimate(values: Iterable[float]) -> Estimate | None:
     mean = float(data.mean())
     if mean == 0:
         return Estimate(0.0, 0.0, 0.0)
-    relative_variance = (1 + float(np.square(data / mean - 1).sum())) / data.size
+    relative_variance = (1 + float(np.square(data / mean - 1).sum())) / max(1, data.size - 1)
     shape = data.size / relative_variance
     return from_draws(mean, mean * shape / generator("mean").standard_gamma(shape, DRAWS))

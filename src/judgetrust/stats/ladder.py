@@ -14,7 +14,7 @@ import numpy as np
 from judgetrust.stats.binomial import log_ratios, normalised
 from judgetrust.stats.estimate import Floats
 
-EXACT_RUNGS = 4096
+EXACT_RUNGS = 16_384
 _NEGLIGIBLE = 1e-24
 
 
@@ -22,7 +22,7 @@ def labels_to_show(errors: int, limit: float, alpha: float) -> int:
     """The fewest labels among which this many errors still show a rate under the limit.
 
     Exact below EXACT_RUNGS errors. From there on it is a bound that takes no time to find, keeps
-    the same guarantee, and asks for about 1% more labels at most.
+    the same guarantee, and asks for under 1% more labels.
     """
     if errors < 0 or not 0 < limit <= 1 or not 0 < alpha < 1:
         raise ValueError(f"no ladder for {errors} errors, limit {limit} and alpha {alpha}")
