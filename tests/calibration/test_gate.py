@@ -1,0 +1,112 @@
+import shutil
+
+import pytest
+
+from judgetrust.judging.judges import load_judge
+from judgetrust.records.history import DriftCheck, Probe
+from tests.builders import give_verdicts, label
+from tests.calibration.scenes import define_judge, flawless, part, truth
+
+
+@pytest.fixture
+def run(workspace):
+    define_judge(workspace)
+    run = flawless(workspace)
+    workspace.calibrate()
+    return run
+
+
+@pytest.fixture
+def gate(cli):
+    """The status, and the exit codes without and with --allow-unproven."""
+
+    def check(judge="j"):
+        strict = cli("gate", "--judge", judge, "--json")
+        lenient = cli("gate", "--judge", judge, "--allow-unproven")
+        return strict.json["checks"][0]["status"], strict.code, lenient.code
+
+    return check
+
+
+def event(workspace, kind, **fields):
+    fingerprint = load_judge(workspace.store, "j").questions["done"].version
+    workspace.store.add_history(
+        "j", [kind(judge="j", dimension="done", fingerprint=fingerprint, **fields)]
+    )
+
+
+def test_a_trusted_judge_passes(run, gate):
+    assert gate() == ("trusted", 0, 0)
+
+
+def test_only_calibrate_grants_trust(workspace, gate):
+    define_judge(workspace)
+    flawless(workspace)
+    assert gate() == ("unproven", 1, 0)
+
+
+@pytest.mark.parametrize(
+    "edit", [{"question": "Is it fine?"}, {"extra": "trust: {false_done: 0.05}"}]
+)
+def test_an_edit_makes_the_record_stale(workspace, run, gate, edit):
+    define_judge(workspace, **edit)
+    assert gate() == ("stale", 1, 1)
+
+
+def test_calibrating_without_new_verdicts_leaves_it_stale(workspace, run, gate):
+    define_judge(workspace, question="Is it fine?")
+    workspace.calibrate()
+    assert gate() == ("stale", 1, 1)
+
+
+def test_a_comment_is_no_edit(workspace, run, gate):
+    define_judge(workspace, question="Is it done?  # a comment")
+    assert gate() == ("trusted", 0, 0)
+
+
+def test_labels_that_came_since_take_trust_away_at_once(workspace, run, gate):
+    label(workspace, run, dict.fromkeys(part(truth(run), 30, 33), "no"))
+    assert gate() == ("stale", 1, 1)
+    label(workspace, run, dict.fromkeys(part(truth(run), 33, 90), "no"))
+    assert gate() == ("rejected", 1, 1)
+
+
+def test_deleting_the_record_does_not_undo_a_rejection(workspace, run, gate):
+    give_verdicts(workspace, run, "j", dict.fromkeys(truth(run), "yes"))
+    workspace.calibrate()
+    workspace.store.judge_file("j", "trust.json").unlink()
+    assert gate() == ("rejected", 1, 1)
+
+
+def test_a_checkout_without_runs_goes_by_the_record(run, gate):
+    shutil.rmtree(run.folder)
+    assert gate() == ("trusted", 0, 0)
+
+
+def test_drift_revokes_trust_until_there_are_new_verdicts(workspace, run, gate):
+    event(workspace, DriftCheck, confirmed=False)
+    assert gate() == ("trusted", 0, 0)
+    event(workspace, DriftCheck, confirmed=True)
+    workspace.calibrate()
+    assert gate() == ("drift", 1, 1)
+    give_verdicts(workspace, run, "j", truth(run))
+    workspace.calibrate()
+    assert gate() == ("trusted", 0, 0)
+
+
+def test_a_failed_probe_stays_failed_at_that_fingerprint(workspace, run, gate):
+    event(workspace, Probe, probe="claim", failed=True)
+    event(workspace, Probe, probe="claim", failed=False)
+    assert gate() == ("probe", 1, 1)
+
+
+def test_a_recorded_judge_is_refused(workspace, gate):
+    flawless(workspace, judge="theirs")
+    assert workspace.calibrate().calibrations[0].status == "trusted"
+    assert gate("theirs") == ("recorded", 1, 1)
+
+
+def test_a_misspelt_dimension_cannot_pass(run, cli):
+    refused = cli("gate", "--judge", "j", "--dimension", "dnoe")
+    assert refused.code == 2
+    assert "The dimensions are: done" in refused.err
