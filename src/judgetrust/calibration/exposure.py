@@ -54,9 +54,7 @@ def record_shown(
             if (event.dimension, event.fingerprint) == (question.name, question.version)
         ]
         if judge.is_watched and not any(isinstance(event, Version) for event in earlier):
-            events.append(
-                Version(**about, wording=question.wording, definition=_definition(judge, question))
-            )
+            events.append(version_of(judge, question))
         if new := set(results) - Exposure(earlier).shown(run, question.name):
             known = known or _wording_today(store)
             wording = tuple(sorted({*known.get(question.name, ()), *question.wording}))
@@ -66,10 +64,19 @@ def record_shown(
     store.add_history(judge.name, events)
 
 
-def _definition(judge: Judge, question: Question) -> dict[str, object]:
-    asked = question.dimension.model_dump(exclude_defaults=True) if question.dimension else {}
-    return asked | judge.settings.model_dump(
-        include={"model", "python", "panel"}, exclude_defaults=True
+def version_of(judge: Judge, question: Question) -> Version:
+    """What a dimension asks today, and who answers."""
+    dimension = question.dimension
+    asked = dimension.model_dump(mode="json", exclude_defaults=True) if dimension else {}
+    answerer = judge.settings.model_dump(
+        mode="json", include={"model", "python", "panel"}, exclude_defaults=True
+    )
+    return Version(
+        judge=judge.name,
+        dimension=question.name,
+        fingerprint=question.version,
+        wording=question.wording,
+        definition=asked | answerer,
     )
 
 
