@@ -13,6 +13,8 @@ from judgetrust.records.trust import DimensionTrust
 from judgetrust.stats.correction import rogan_gladen
 from judgetrust.stats.counts import Counts
 
+MODEL_LABELLED = "The labels are model-labelled: this is agreement with a model, not people."
+
 
 def calibration_on(run: str, judge: Judge, assessment: Assessment) -> Calibration:
     comparison, record = assessment.comparisons[run], assessment.record
@@ -114,7 +116,7 @@ def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
             f"Left out as the rubric's examples: {counted(comparison.examples, 'result')}."
         )
     if labels.by_model:
-        notes.append("The labels are model-labelled: this is agreement with a model, not people.")
+        notes.append(MODEL_LABELLED)
     return notes
 
 
