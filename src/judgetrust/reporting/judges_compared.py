@@ -125,9 +125,7 @@ def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> 
         return []
     rows: list[list[str | Text]] = []
     for first, *others in groups[:most]:
-        kind = Text(
-            words.DISAGREEMENT_NAMES[first.kind], "bad" if first.kind == "false_done" else "plain"
-        )
+        kind = words.disagreement_text(first.kind)
         judges = counted(len(others) + 1, "judge") if others else first.judge
         rows.append([kind, first.result, first.dimension, judges, one_line(first.explanation, 110)])
     blocks: list[Block] = [

@@ -58,6 +58,10 @@ def status_text(status: Status) -> Text:
     return Text(status.upper(), STATUS_TONES[status])
 
 
+def disagreement_text(kind: str) -> Text:
+    return Text(DISAGREEMENT_NAMES[kind], "bad" if kind == "false_done" else "plain")
+
+
 def command(*words: str) -> str:
     """A command that is safe to paste, whatever the names in it."""
     return shlex.join(["judgetrust", *words])
