@@ -30,7 +30,7 @@ def pass_hat_k(tasks: Sequence[tuple[int, int]], k: int) -> Estimate | None:
         if not 0 <= passes <= trials:
             raise ValueError(f"a task cannot have {passes} passes in {trials} trials")
         tasks_by_chance[math.comb(passes, k) / math.comb(trials, k)] += count
-    return _mean_over_tasks(tasks_by_chance)
+    return mean_over_tasks(tasks_by_chance)
 
 
 def pass_at_k(tasks: Sequence[tuple[int, int]], k: int) -> Estimate | None:
@@ -43,7 +43,7 @@ def pass_at_k(tasks: Sequence[tuple[int, int]], k: int) -> Estimate | None:
     return Estimate(1 - all_fail.value, 1 - all_fail.high, 1 - all_fail.low)
 
 
-def _mean_over_tasks(tasks_by_chance: dict[float, int]) -> Estimate:
+def mean_over_tasks(tasks_by_chance: dict[float, int]) -> Estimate:
     """Reweigh the tasks at random, with half a task at 0 and half at 1 for those not yet seen."""
     groups = sorted(tasks_by_chance.items())
     mean = math.fsum(chance * count for chance, count in groups) / sum(tasks_by_chance.values())
