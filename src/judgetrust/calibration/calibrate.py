@@ -40,8 +40,7 @@ def calibrate_run(
 ) -> RunCalibration:
     """Without `reveal`, give the figures only: list no disagreement and write nothing."""
     evidence = Evidence(store)
-    labelled = evidence.labelled_runs() if run_name is None else []
-    run = labelled[-1] if labelled else store.run(run_name)
+    run = evidence.run_or_newest(run_name)
     judges = [load_judge(store, name) for name in ([judge_name] if judge_name else run.judges())]
     assessor = Assessor(evidence)
     calibrations: list[Calibration] = []

@@ -95,6 +95,11 @@ class Evidence:
             run for run in self.store.runs() if any(d.latest for d in self.labels(run).values())
         ]
 
+    def run_or_newest(self, name: str | None) -> StoredRun:
+        """The named run, or the newest that has labels, or the newest."""
+        labelled = self.labelled_runs() if name is None else []
+        return labelled[-1] if labelled else self.store.run(name)
+
     def population(self, run: StoredRun, *, with_failed: bool = False) -> Population:
         key = (run.name, with_failed)
         if key not in self._populations:
