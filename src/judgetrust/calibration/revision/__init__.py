@@ -1,0 +1,1 @@
+"""Improving a rubric without spending the labels that could certify it."""

@@ -1,0 +1,137 @@
+"""The versions of a judge's dimension, each measured on the same labels."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from judgetrust.calibration.cells import VerdictClass, plain_counts, verdict_class
+from judgetrust.calibration.comparison import Comparison, Row
+from judgetrust.calibration.exposure import version_of
+from judgetrust.calibration.revision.changes import Change, Classes, change_between
+from judgetrust.judging.current import Unit, current_verdicts
+from judgetrust.judging.judges import Judge
+from judgetrust.records.history import AnyEvent, Version
+from judgetrust.records.verdict import BareVerdict
+from judgetrust.stats.counts import Counts
+from judgetrust.stats.estimate import Estimate, proportion
+from judgetrust.stats.labellers import pair_kappa
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionFigures:
+    """Plain counts on the labels that were looked at. They compare versions and certify none."""
+
+    number: int
+    fingerprint: str
+    is_current: bool
+    # What it asked and who answered, and which of those differ from the version before.
+    definition: dict[str, Any]
+    changed: list[str]
+    counts: Counts
+    no_verdict: int
+    agreement: Estimate | None
+    kappa: Estimate | None
+    false_done: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VersionHistory:
+    judge: str
+    dimension: str
+    # Oldest first.
+    versions: list[VersionFigures]
+    # The current version against the one numbered `against`, where there are two to compare.
+    against: int | None
+    change: Change | None
+
+
+def versions_of(history: Iterable[AnyEvent], judge: Judge, dimension: str) -> list[Version]:
+    """The versions whose verdicts have been shown, in order of first use."""
+    found: dict[str, Version] = {}
+    for event in history:
+        if isinstance(event, Version) and (event.judge, event.dimension) == (judge.name, dimension):
+            found.setdefault(event.fingerprint, event)
+    return list(found.values()) if judge.is_watched else []
+
+
+def version_history(
+    history: Iterable[AnyEvent],
+    judge: Judge,
+    comparison: Comparison,
+    results: Collection[str],
+    *,
+    against: str | None = None,
+) -> VersionHistory:
+    """Every version on the labels of `results`.
+
+    The current one is compared with the fingerprint `against`, or else the latest other one.
+    """
+    question = comparison.question
+    rows = [row for row in comparison.rows if row.result in results and row.label != "unsure"]
+    versions = versions_of(history, judge, question.name)
+    if all(version.fingerprint != question.version for version in versions):
+        versions.append(version_of(judge, question))
+    classes = {
+        version.fingerprint: {row.unit: row.verdict for row in rows}
+        if version.fingerprint == question.version
+        else classes_at(version.fingerprint, judge, comparison, results)
+        for version in versions
+    }
+    figures = [
+        _figures(versions[: place + 1], rows, classes[version.fingerprint], question.version)
+        for place, version in enumerate(versions)
+    ]
+    others = [each for each in figures if each.counts.total and not each.is_current]
+    earlier = max(others, key=lambda v: (v.fingerprint == against, v.number), default=None)
+    change = earlier and change_between(
+        rows, classes[earlier.fingerprint], classes[question.version]
+    )
+    return VersionHistory(
+        judge=judge.name,
+        dimension=question.name,
+        versions=figures,
+        against=earlier.number if earlier else None,
+        change=change if change and change.compared else None,
+    )
+
+
+def classes_at(
+    fingerprint: str, judge: Judge, comparison: Comparison, results: Collection[str]
+) -> dict[Unit, VerdictClass]:
+    """Another version's verdicts. Like the labels, they are read with today's `passes_on`."""
+    question = comparison.question
+    then = replace(judge, questions={question.name: replace(question, fingerprint=fingerprint)})
+    verdicts = current_verdicts(comparison.run, then, BareVerdict, only=results)
+    return {
+        unit: verdict_class(verdict.answer, question.passes_on)
+        for unit, verdict in verdicts.get(question.name, {}).items()
+    }
+
+
+def _figures(
+    so_far: Sequence[Version], rows: Sequence[Row], classes: Classes, current: str
+) -> VersionFigures:
+    version = so_far[-1]
+    counts = plain_counts(Counter((classes.get(row.unit, "missing"), row.label) for row in rows))
+    cells = (counts.true_pass, counts.false_done, counts.missed_done, counts.true_fail)
+    return VersionFigures(
+        number=len(so_far),
+        fingerprint=version.fingerprint,
+        is_current=version.fingerprint == current,
+        definition=version.definition,
+        changed=_changed(so_far[-2], version) if len(so_far) > 1 else [],
+        counts=counts,
+        no_verdict=len(rows) - counts.total,
+        agreement=proportion(counts.true_pass + counts.true_fail, sum(cells)),
+        kappa=pair_kappa(*cells),
+        false_done=proportion(counts.false_done, counts.true_pass + counts.false_done),
+    )
+
+
+def _changed(old: Version, new: Version) -> list[str]:
+    had, has = old.definition, new.definition
+    keys = [key for key in {**had, **has} if had.get(key) != has.get(key)]
+    if old.wording[1:] != new.wording[1:]:
+        keys.append("source")
+    return keys or ["settings"]

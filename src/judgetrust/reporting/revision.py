@@ -1,0 +1,179 @@
+"""A revision in words: what an edit fixed and broke, and what is left to learn from."""
+
+from collections.abc import Sequence
+
+from judgetrust.calibration.revision.changes import Change
+from judgetrust.calibration.revision.revise import DimensionRevision, Revision
+from judgetrust.calibration.revision.versions import VersionFigures, VersionHistory
+from judgetrust.calibration.revision.weak_spots import WeakSpot
+from judgetrust.records.text import counted, one_line
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, Code, Heading, NextStep, Table, Text
+from judgetrust.reporting.suggestions import describe_suggestion
+
+_SIGNIFICANT = 0.05
+_MOST_VERSIONS = 12
+_WEAK_SPOTS = {
+    "split": "Labellers split on {names} in {count:,} of {total:,} shared results. No judge can "
+    "agree with both: settle those cases in yes_when and no_when.",
+    "overlap": "{names} pass and fail together on {count:,} of {total:,} labelled results. They "
+    "may be one question: merge them, or say what sets them apart.",
+    "unknowns": "{names} drew unknown on {count:,} of {total:,} results. Check that the judge "
+    "sees what it needs (`sees`), and say what to answer when evidence is missing.",
+}
+
+
+def describe_revision(revision: Revision, *, most: int = 8) -> list[Block]:
+    """`most` limits each list of results."""
+    blocks: list[Block] = [Text(f"{revision.judge} on run {revision.run}", "strong")]
+    if revision.notes:
+        blocks.append(Bullets(revision.notes))
+    for suggestion in revision.suggestions:
+        blocks += describe_suggestion(suggestion)
+    if not revision.suggestions:
+        for each in revision.dimensions:
+            blocks += _describe_dimension(each, most)
+        blocks += describe_weak_spots(revision.weak_spots)
+    if revision.diff:
+        state = "Saved to" if revision.saved else "Not saved to"
+        blocks += [Heading(f"{state} {revision.rubric}"), Code(revision.diff)]
+    return [*blocks, NextStep(_next_step(revision))]
+
+
+def describe_versions(history: VersionHistory, *, most: int = 8) -> list[Block]:
+    """The answer to 'did the edit help?', each version's figures, and the results that moved."""
+    blocks: list[Block] = []
+    if history.change:
+        blocks.append(_outcome(history.change, history.against))
+    blocks.append(_versions_table(history.versions[-_MOST_VERSIONS:]))
+    if history.change:
+        blocks += _moved(history.change, most)
+    return blocks
+
+
+def describe_weak_spots(spots: Sequence[WeakSpot]) -> list[Block]:
+    items = [
+        _WEAK_SPOTS[spot.kind].format(
+            names=" and ".join(spot.dimensions), count=spot.count, total=spot.total
+        )
+        for spot in spots
+    ]
+    return [Heading("Dimensions to look at"), Bullets(items)] if items else []
+
+
+def _describe_dimension(found: DimensionRevision, most: int) -> list[Block]:
+    blocks: list[Block] = [Heading(found.dimension)]
+    if not found.seen:
+        fresh = f"Its {counted(found.fresh, 'label')} are all fresh: calibrate uses them."
+        return [*blocks, Text(f"Nothing to compare. {fresh if found.fresh else 'No labels yet.'}")]
+    if any(version.counts.total for version in found.versions):
+        blocks += describe_versions(found, most=most)
+    notes = []
+    if found.tuning:
+        notes.append(
+            f"{counted(found.tuning, 'tuning label')}: seen before this wording was written, so "
+            "these figures may flatter it. Only fresh labels can make it trusted."
+        )
+    if found.fresh:
+        notes.append(f"{counted(found.fresh, 'fresh label')}: kept hidden, to certify with.")
+    if found.no_verdict:
+        notes.append(f"No verdict from this version on {counted(found.no_verdict, 'label')}.")
+    return blocks + ([Bullets(notes)] if notes else []) + _to_learn_from(found, most)
+
+
+def _outcome(change: Change, against: int | None) -> Text:
+    counts = (
+        f"Against version {against}: {len(change.fixed):,} fixed and {len(change.broken):,} "
+        f"broken, of {counted(change.compared, 'label')}"
+    )
+    p_value = "p < 0.001" if change.p_value < 0.001 else f"p = {change.p_value:.2g}"
+    counts += f" (McNemar's test, {p_value})." if change.fixed or change.broken else "."
+    is_clear = change.p_value < _SIGNIFICANT
+    if added := len(change.new_false_done):
+        return Text(f"The edit adds {added:,} false done. {counts}", "bad")
+    if change.gain == 0:
+        return Text(f"No better and no worse. {counts}", "strong")
+    lead = "Better" if change.gain > 0 else "Worse"
+    if not is_clear:
+        return Text(f"{lead} on these labels, but that could be chance. {counts}", "warn")
+    return Text(f"{lead} on these labels. {counts}", "good" if change.gain > 0 else "bad")
+
+
+def _versions_table(versions: Sequence[VersionFigures]) -> Table:
+    columns = ["Version", "What changed", "False done", "Missed done", "Unknown"]
+    rows: list[list[str | Text]] = []
+    for version in versions:
+        counts = version.counts
+        name = Text(f"{version.number} (now)", "strong")
+        row: list[str | Text] = [name if version.is_current else str(version.number)]
+        row.append(", ".join(version.changed))
+        if counts.total:
+            row.append(f"{counts.false_done:,} of {counts.true_pass + counts.false_done:,}")
+            row.append(f"{counts.missed_done:,} of {counts.true_fail + counts.missed_done:,}")
+            row.append(f"{counts.unknown_pass + counts.unknown_fail:,}")
+            row += [words.rate_with_range(version.agreement), words.score(version.kappa)]
+        rows.append(row if counts.total else [*row, Text("no verdicts", "quiet")])
+    return Table([*columns, "Agreement", "Kappa"], rows)
+
+
+def _moved(change: Change, most: int) -> list[Block]:
+    kinds = dict.fromkeys(change.new_false_done, Text("new false done", "bad"))
+    kinds |= {each: Text("broken", "warn") for each in change.broken if each not in kinds}
+    kinds |= dict.fromkeys(change.fixed, Text("fixed", "good"))
+    rows: list[list[str | Text]] = [
+        [kind, each.result, each.label, f"{each.before} -> {each.after}"]
+        for each, kind in kinds.items()
+    ]
+    return _listed(["Change", "Result", "Label", "Verdict"], rows, most)
+
+
+def _to_learn_from(found: DimensionRevision, most: int) -> list[Block]:
+    if not found.disagreements:
+        is_judged = found.no_verdict < found.seen
+        return [Text("No disagreement is left on these labels.")] if is_judged else []
+    has_notes = any(each.notes for each in found.disagreements[:most])
+    rows: list[list[str | Text]] = [
+        [
+            words.disagreement_text(each.kind),
+            each.result,
+            one_line(each.explanation, 160),
+            *([one_line(" / ".join(each.notes), 160)] if has_notes else []),
+        ]
+        for each in found.disagreements
+    ]
+    columns = ["Kind", "Result", "The judge's reason", *(["Labellers' notes"] if has_notes else [])]
+    lead = Text(f"{counted(len(rows), 'disagreement')} to learn from, false done first:")
+    return [lead, *_listed(columns, rows, most)]
+
+
+def _listed(columns: list[str], rows: list[list[str | Text]], most: int) -> list[Block]:
+    blocks: list[Block] = [Table(columns, rows[:most])] if rows and most else []
+    if len(rows) > most:
+        blocks.append(Text(f"And {len(rows) - most:,} more.", "quiet"))
+    return blocks
+
+
+def _next_step(revision: Revision) -> str:
+    run, dimensions = revision.run, revision.dimensions
+    revise, judge, calibrate, audit = (
+        words.command(name, run, "--judge", revision.judge)
+        for name in ("revise", "judge", "calibrate", "audit")
+    )
+    if revision.errors or (revision.saved and revision.suggestions):
+        return revise
+    if revision.diff and not revision.saved:
+        return f"{revise} --apply" if revision.suggestions else "save the wording, or edit it again"
+    if not any(each.seen or each.fresh for each in dimensions):
+        return words.command("label", run)
+    if all(each.no_verdict == each.seen for each in dimensions):
+        return f"{judge}, then {calibrate}"
+    if revision.rubric is None:
+        return audit
+    edited = [each for each in dimensions if each.change]
+    is_worse = any(c.gain < 0 or c.new_false_done for each in edited if (c := each.change))
+    if (edited and not is_worse) or not any(each.disagreements for each in dimensions):
+        certify = f"{judge}, then {calibrate}"
+        has_fresh = all(each.fresh for each in edited or dimensions)
+        return certify if has_fresh else f"{words.command('label', run)}, then {certify}"
+    offer = revision.can_suggest and not revision.suggestions
+    return f"edit {revision.rubric}, then {revise}{' (or add --suggest)' if offer else ''}"
