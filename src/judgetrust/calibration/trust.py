@@ -1,6 +1,6 @@
 """Pools the samples of all labelled runs into a judge's trust on each dimension."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 
 from judgetrust.calibration.cells import plain_counts
@@ -84,7 +84,7 @@ def _pool(judge: Judge, comparisons: Sequence[Comparison], rivals: int) -> Asses
     fresh = [row for row in rows if not row.tuning]
     tuned_tasks = {row.task for each in comparisons for row in each.rows if row.tuning}
     decision = decide(
-        independent=cells_of(_first_of_each_task(fresh, tuned_tasks)),
+        independent=cells_of(first_of_each_task(fresh, tuned_tasks)),
         fresh=cells_of(fresh),
         rejecting=cells_of(rows),
         error_share=_error_share(sampled, fresh),
@@ -114,7 +114,8 @@ def _pool(judge: Judge, comparisons: Sequence[Comparison], rivals: int) -> Asses
     )
 
 
-def _first_of_each_task(rows: Sequence[Row], leave_out: set[str]) -> list[Row]:
+def first_of_each_task(rows: Sequence[Row], leave_out: Collection[str] = ()) -> list[Row]:
+    """A task that fools the judge does so in every trial, which is one piece of evidence."""
     first: dict[str, Row] = {}
     for row in rows:
         if row.task not in leave_out:
