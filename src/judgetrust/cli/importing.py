@@ -1,5 +1,208 @@
-"""Commands."""
+"""judgetrust import and agree."""
+
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
+from judgetrust.cli.common import AsJson, progress_bar, show, workspace
+from judgetrust.records.errors import JudgetrustError, quoted
+
 commands = typer.Typer()
+imports = typer.Typer(help="Bring in results, labels, verdicts or a rubric.", no_args_is_help=True)
+commands.add_typer(imports, name="import")
+
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, JSON, JSON Lines or Parquet.")
+]
+Logs = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files or folders.")]
+Run = Annotated[str, typer.Option("--run", metavar="NAME", help="The run.")]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option("--column", metavar="OURS=THEIRS", help="Read one of our fields from a column."),
+]
+Dimensions = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--dimension",
+        metavar="NAME",
+        help="Take this dimension (repeat for more), or name a table's one column of answers.",
+    ),
+]
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option("--threshold", metavar="[NAME=]N", help="A score of N or more is a yes."),
+]
+Worksheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The worksheet, in a workbook of several.")
+]
+Random = Annotated[
+    bool, typer.Option("--random", help="The labelled results were drawn at random.")
+]
+
+
+@imports.command()
+def results(
+    paths: Logs,
+    run: Run,
+    column: Columns = None,
+    note: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="A caution to print with every figure.")
+    ] = None,
+    judge: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The judge that a log's scores go under. Default: the tool."
+        ),
+    ] = None,
+    threshold: Thresholds = None,
+    worksheet: Worksheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a run from tables, or from another tool's logs along with their scores.
+
+    Reads CSV, TSV, xlsx, JSON, JSON Lines and Parquet, and the logs of Inspect, Harbor (and ATIF),
+    promptfoo, Claude Code and Langfuse.
+    """
+    with progress_bar("Importing") as progress:
+        found = workspace().import_results(
+            paths,
+            run,
+            columns=_columns(column),
+            note=note,
+            judge=judge,
+            threshold=_thresholds(threshold),
+            worksheet=worksheet,
+            progress=progress,
+        )
+    show(found, as_json)
+
+
+@imports.command()
+def labels(
+    file: File,
+    run: Run,
+    labeler: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who labelled. Default: its column, or the file's name."),
+    ] = None,
+    random: Random = False,
+    adjudicator: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The labeller who settles disagreements.")
+    ] = None,
+    model_labelled: Annotated[
+        bool, typer.Option("--model-labelled", help="A model gave these labels, not a person.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Bring back answers that were changed since.")
+    ] = False,
+    dimension: Dimensions = None,
+    column: Columns = None,
+    threshold: Thresholds = None,
+    worksheet: Worksheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add labels from a table, a filled-in sheet or a Label Studio export.
+
+    A table is long (item, dimension, labeler, label, note) or has a column for each dimension.
+    """
+    found = workspace().import_labels(
+        file,
+        run,
+        labeler=labeler,
+        random=random,
+        adjudicator=adjudicator,
+        model_labelled=model_labelled,
+        overwrite=overwrite,
+        dimension=dimension or (),
+        columns=_columns(column),
+        threshold=_thresholds(threshold),
+        worksheet=worksheet,
+    )
+    show(found, as_json)
+
+
+@imports.command()
+def verdicts(
+    file: File,
+    run: Run,
+    judge: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who judged. Default: its column, or the file's name."),
+    ] = None,
+    dimension: Dimensions = None,
+    column: Columns = None,
+    threshold: Thresholds = None,
+    worksheet: Worksheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add verdicts that were given elsewhere.
+
+    A table is long (item, dimension, judge, verdict, and optionally reason, repeat, order) or has
+    a column for each dimension. An empty verdict is a judge error.
+    """
+    found = workspace().import_verdicts(
+        file,
+        run,
+        judge=judge,
+        dimension=dimension or (),
+        columns=_columns(column),
+        threshold=_thresholds(threshold),
+        worksheet=worksheet,
+    )
+    show(found, as_json)
+
+
+@commands.command()
+def agree(
+    file: File,
+    human: Annotated[str, typer.Option(metavar="COLUMN", help="People's labels.")],
+    judge: Annotated[
+        list[str], typer.Option(metavar="COLUMN", help="A judge's verdicts. Repeat to compare.")
+    ],
+    random: Random = False,
+    passes_on: Annotated[
+        Literal["yes", "no"], typer.Option(help="The answer that is good.")
+    ] = "yes",
+    threshold: Thresholds = None,
+    worksheet: Worksheet = None,
+    as_json: AsJson = False,
+) -> None:
+    """Calibrate a judge straight from one spreadsheet, with no workspace."""
+    from judgetrust.api import direct
+
+    found = direct.agree(
+        file,
+        human=human,
+        judge=judge,
+        random_sample=random,
+        passes_on=passes_on,
+        threshold=_thresholds(threshold),
+        worksheet=worksheet,
+    )
+    show(found, as_json)
+
+
+def _columns(options: list[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for option in options or ():
+        ours, _, theirs = (part.strip() for part in option.partition("="))
+        if not ours or not theirs or found.setdefault(ours, theirs) != theirs:
+            raise JudgetrustError(
+                f"--column {quoted(option)}: write it as ours=theirs, once for each of our "
+                "fields, as in --column output=reply."
+            )
+    return found
+
+
+def _thresholds(options: list[str] | None) -> dict[str, float]:
+    found = {}
+    for option in options or ():
+        name, _, number = option.rpartition("=")
+        try:
+            found[name] = float(number)
+        except ValueError:
+            raise JudgetrustError(
+                f"--threshold {quoted(option)}: give a number, as in 0.5 or toxicity=0.5."
+            ) from None
+    return found

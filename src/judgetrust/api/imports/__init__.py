@@ -1,0 +1,1 @@
+"""Stores what formats/ reads: all of an import, or none of it."""

@@ -1,0 +1,104 @@
+"""The run that labels and verdicts are imported into."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from judgetrust.formats.cells import BadValueError, number_of, text_of
+from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
+from judgetrust.judging.judges import describe_dimension
+from judgetrust.records.answers import VerdictAnswer
+from judgetrust.records.errors import JudgetrustError, listed, quoted
+from judgetrust.records.verdict import BareVerdict
+from judgetrust.storage.index import Entry
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+_RECORDS_SAMPLED = 200
+
+
+class Target:
+    def __init__(self, store: Store, run: StoredRun, threshold: Threshold) -> None:
+        self.store, self.run, self.threshold = store, run, threshold
+        self.labels = [label for label in store.labels() if label.run == run.name]
+        self.notes: list[str] = []
+        self._scales: dict[tuple[str, str], Scale] = {}
+
+    def known_dimensions(self) -> list[str]:
+        """Those of the run's labels and verdicts, and of the rubrics."""
+        names = [
+            name for r in self.store.rubric_paths() for name in self.store.rubric(r).dimensions
+        ]
+        names += [label.dimension for label in self.labels]
+        for judge in self.run.judges():
+            first = islice(self.run.verdicts(judge, BareVerdict), _RECORDS_SAMPLED)
+            names += [verdict.dimension for verdict in first]
+        return list(dict.fromkeys(names))
+
+    def result_fields(self) -> set[str]:
+        first = islice(self.run.results(), _RECORDS_SAMPLED)
+        return {name for result in first for name in result.metadata}
+
+    def scale(self, rating: Rating) -> Scale:
+        key = (rating.dimension, rating.by)
+        if key not in self._scales:
+            settings = None if rating.is_label else self.store.judge_settings(rating.by)
+            rubric = settings.rubric if settings else None
+            described = describe_dimension(self.store, rating.dimension, rubric)
+            self._scales[key] = Scale(
+                described.passes_on if described else "yes",
+                threshold_for(self.threshold, rating.dimension),
+            )
+        return self._scales[key]
+
+    def read(
+        self, ratings: Iterable[Rating]
+    ) -> Iterator[tuple[Rating, Entry, VerdictAnswer | None]]:
+        """Each rating with its result and its answer."""
+        entries = self.run.entries()
+        ratings = iter(ratings)
+        for rating in ratings:
+            entry = entries.get(rating.result)
+            if entry is None:
+                raise self._no_such_result(rating, ratings)
+            try:
+                answer = self.scale(rating).answer(rating.value)
+            except BadValueError as error:
+                raise JudgetrustError(f"{rating.place}: {error}") from None
+            if rating.result_hash and rating.result_hash.lstrip("#") != entry.hash:
+                raise JudgetrustError(
+                    f"{rating.place}: the result {quoted(entry.id)} in run {quoted(self.run.name)} "
+                    "is not the one that this row was made from. Check --run; if the result has "
+                    "changed, export a new sheet."
+                )
+            yield rating, entry, answer
+
+    def _no_such_result(self, first: Rating, rest: Iterator[Rating]) -> JudgetrustError:
+        entries = self.run.entries()
+        others = {each.result: None for each in rest if each.result not in entries}
+        others.pop(first.result, None)
+        more = f" Nor has it {listed(map(quoted, others), 3)}." if others else ""
+        likeness = _likeness(first.result)
+        close = [id_ for id_ in entries if _likeness(id_) == likeness]
+        hint = (
+            f"It has {quoted(close[0])}: ids are text and must match exactly (a spreadsheet may "
+            "have changed them)."
+            if close
+            else f"Its ids look like {listed(map(quoted, islice(entries, 2)))}."
+        )
+        return JudgetrustError(
+            f"{first.place}: run {quoted(self.run.name)} has no result {quoted(first.result)}."
+            f"{more} {hint} Check --run, correct the id, or delete the row."
+        )
+
+
+def conflict(rating: Rating, answer: str | None, earlier: str | None, fix: str) -> JudgetrustError:
+    return JudgetrustError(
+        f"{rating.place}: {quoted(rating.by)} says {answer or 'nothing'} on "
+        f"{quoted(rating.result)} for {quoted(rating.dimension)}, but {earlier or 'nothing'} in "
+        f"an earlier row. {fix}"
+    )
+
+
+def _likeness(id_: str) -> str:
+    number = number_of(id_)
+    return id_.casefold() if number is None else text_of(number)

@@ -1,0 +1,55 @@
+"""What a cell holds, whichever kind of table it came from."""
+
+import json
+import math
+import re
+from typing import Any
+
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+# 1,234 may be a thousand or one and a bit, so it is not read as either.
+_DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+
+
+def is_empty(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def text_of(value: Any) -> str:
+    """Text as typed. A spreadsheet keeps the 7 that was typed as 7.0."""
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return json.dumps(value, ensure_ascii=False)
+
+
+def name_of(value: Any) -> str:
+    """An id or a name: the spaces around it are no part of it."""
+    return value.strip() if type(value) is str else text_of(value).strip()
+
+
+def number_of(value: object) -> float | None:
+    if isinstance(value, bool) or value is None:
+        return None
+    text = str(value).strip()
+    if _DECIMAL_COMMA.fullmatch(text):
+        text = text.replace(",", ".")
+    return float(text) if _NUMBER.fullmatch(text) and math.isfinite(float(text)) else None
+
+
+def count_of(value: object, column: str) -> int:
+    number = number_of(value)
+    if number is None or not 0 <= number < 2**53 or not number.is_integer():
+        raise BadValueError(f"{column} is {str(value)[:60]!r}. Write a whole number, 0 or more.")
+    return int(number)
+
+
+def key_of(name: str) -> str:
+    """Equal for the ways of writing one column's name: 'Task ID', 'task_id', 'taskId'."""
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+
+
+class BadValueError(ValueError):
+    """What is wrong with a value, and the fix. The reader adds the file and the row."""

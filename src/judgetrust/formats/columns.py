@@ -1,0 +1,106 @@
+"""Which of a table's columns holds which of our fields."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from judgetrust.formats.cells import key_of
+from judgetrust.formats.grids import Row
+from judgetrust.formats.tables import Table
+from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
+
+# For each of our fields, its other names in falling order of certainty. The names in one string
+# are equally likely, so a table that has two of them is ambiguous.
+Fields = Mapping[str, Sequence[str]]
+
+
+def names_in(fields: Fields, given: Mapping[str, str]) -> list[str]:
+    """Every name that a header might hold."""
+    others = [name for tiers in fields.values() for tier in tiers for name in tier.split()]
+    return [*fields, *others, *given.values()]
+
+
+def find_column(columns: Sequence[str], name: str) -> str | None:
+    """The column that a user means, whatever its case and spacing."""
+    if name in columns:
+        return name
+    return next((column for column in columns if key_of(column) == key_of(name)), None)
+
+
+def require_column(table: Table, name: str) -> str:
+    column = find_column(table.columns, name)
+    if column is None:
+        raise JudgetrustError(
+            f"{table.source}: there is no column {quoted(name)}. "
+            + choices(name, table.columns, "columns")
+        )
+    return column
+
+
+def match_columns(table: Table, fields: Fields, given: Mapping[str, str]) -> dict[str, str]:
+    """Our fields, each with the column that holds it. `given` is what --column says."""
+    found: dict[str, str] = {}
+    for ours, theirs in given.items():
+        field = find_column(list(fields), ours) or _field_called(ours, fields)
+        if field is None:
+            raise JudgetrustError(
+                f"--column {ours}={theirs}: {quoted(ours)} is not one of our fields. Write it as "
+                f"ours=theirs. {choices(ours, fields, 'fields')}"
+            )
+        found[field] = require_column(table, theirs)
+    keys = {column: key_of(column) for column in table.columns}
+    for rank in range(1 + max(map(len, fields.values()))):
+        for field, others in fields.items():
+            if field in found or rank > len(others):
+                continue
+            wanted = {key_of(name) for name in (field, *others)[rank].split()}
+            matches = [c for c, key in keys.items() if key in wanted and c not in found.values()]
+            if len(matches) > 1:
+                raise JudgetrustError(
+                    f"{table.source}: the columns {listed(map(quoted, matches))} could each be "
+                    f"the {field}. Say which, as in --column {field}={matches[0]}."
+                )
+            if matches:
+                found[field] = matches[0]
+    return {field: found[field] for field in fields if field in found}
+
+
+def missing_column(table: Table, field: str) -> JudgetrustError:
+    return JudgetrustError(
+        f"{table.source}: no column is called {quoted(field)}. Say which one holds it with "
+        f"--column {field}=NAME. {choices(field, table.columns, 'columns')}"
+    )
+
+
+def with_nested(table: Table, names: Sequence[str]) -> Table:
+    """The table with a column for each name, such as `response.text`, that points inside one."""
+    paths = {
+        name: name.split(".")
+        for name in names
+        if find_column(table.columns, name) is None and name.split(".")[0] in table.columns
+    }
+    real = {
+        name: path
+        for name, path in paths.items()
+        if any(_inside(row, path) is not None for _, row in table.rows())
+    }
+
+    def rows() -> Iterator[tuple[int, Row]]:
+        for number, row in table.rows():
+            yield number, row | {name: _inside(row, path) for name, path in real.items()}
+
+    return replace(table, columns=[*table.columns, *real], rows=rows) if real else table
+
+
+def _inside(value: Any, path: Sequence[str]) -> Any:
+    for step in path:
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _field_called(name: str, fields: Fields) -> str | None:
+    """`--column id=...` is understood where the field is called `item`, and the reverse."""
+    return next((field for field, others in fields.items() if name in others), None)

@@ -1,0 +1,255 @@
+"""Tables of labels or verdicts: long (a row for each answer) or wide (a column per dimension)."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from judgetrust.formats.cells import (
+    BadValueError,
+    count_of,
+    is_empty,
+    key_of,
+    name_of,
+    number_of,
+    text_of,
+)
+from judgetrust.formats.columns import (
+    Fields,
+    find_column,
+    match_columns,
+    missing_column,
+    names_in,
+    require_column,
+    with_nested,
+)
+from judgetrust.formats.documents import Document
+from judgetrust.formats.grids import Row, is_unnamed
+from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
+from judgetrust.formats.results import RESULT_FIELDS
+from judgetrust.formats.sheets import is_sheet_column
+from judgetrust.formats.tables import TableSource, open_table
+from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
+from judgetrust.records.verdict import Order
+
+RatingKind = Literal["label", "verdict"]
+
+_COMMON: Fields = {
+    "item": ["id", RESULT_FIELDS["id"][1], "result task_id instance_id question_id", "task"],
+    "dimension": ["criterion criteria metric"],
+    "assertion": [],
+    "result_hash": [],
+}
+_FIELDS: dict[RatingKind, Fields] = {
+    "label": {
+        **_COMMON,
+        "labeler": ["labeller annotator rater reviewer"],
+        "label": ["human_label"],
+        "note": ["notes comment comments", "reason explanation"],
+    },
+    "verdict": {
+        **_COMMON,
+        "judge": ["grader evaluator scorer judge_name"],
+        "verdict": ["judge_verdict", "score"],
+        "reason": ["explanation reasoning rationale", "note notes comment"],
+        "repeat": [],
+        "order": [],
+        "error": [],
+    },
+}
+# Where a table has a `dimension` column, any of these can only be the answer.
+_VALUE_NAMES = "answer value rating score grade result label verdict"
+# Stands for a column that the table does not have.
+_ABSENT = "\0"
+_DETAILS = ("assertion", "repeat", "order", "error", "result_hash")
+_ROLES = {"label": ("labeler", "note"), "verdict": ("judge", "reason")}
+_ORDERS: dict[str, Order] = {"": "original", "original": "original", "swapped": "swapped"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RatingOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # The dimensions to take from the table, or the name for its one column of answers.
+    dimensions: Sequence[str] = ()
+    # The judge or the labeller, in place of any that the table names.
+    by: str | None = None
+    # Who it is where neither `by` nor the table says. The file's name is the last resort.
+    default_by: str | None = None
+    threshold: Threshold = None
+    worksheet: str | None = None
+    # The dimensions that the workspace has already, and the fields of the run's results.
+    known_dimensions: Collection[str] = ()
+    result_fields: Collection[str] = ()
+
+
+class RatingTable:
+    def __init__(
+        self, source: "TableSource | Document", kind: RatingKind, options: RatingOptions
+    ) -> None:
+        self._kind, self._options = kind, options
+        fields = _FIELDS[kind]
+        expected = [*names_in(fields, options.columns), *options.dimensions]
+        table = open_table(
+            source, [*expected, *options.known_dimensions], worksheet=options.worksheet
+        )
+        self._table = table = with_nested(table, list(options.columns.values()))
+        self.notes = list(table.notes)
+        self.columns = match_columns(table, fields, options.columns)
+        if "dimension" in self.columns and kind not in self.columns:
+            self.columns = match_columns(table, {**fields, kind: [_VALUE_NAMES]}, options.columns)
+        for needed in ("item", kind) if "dimension" in self.columns else ("item",):
+            if needed not in self.columns:
+                raise missing_column(table, needed)
+        # Each column of answers, with its dimension; "" where each row names its own.
+        self._answers = self._long() if kind in self.columns else self._wide()
+        path = source.path if isinstance(source, Document) else source
+        file_name = Path(path).stem if isinstance(path, str | Path) else "imported"
+        self._default_by = options.default_by or file_name
+
+    @property
+    def source(self) -> str:
+        return self._table.source
+
+    def ratings(self) -> Iterator[Rating]:
+        who, why = _ROLES[self._kind]
+        item, dimension, by, note, assertion, repeat, order, error, result_hash = (
+            self.columns.get(name, _ABSENT) for name in ("item", "dimension", who, why, *_DETAILS)
+        )
+        wanted = {key_of(name) for name in self._options.dimensions}
+        # What the table calls them, and what we do.
+        dimensions: dict[str, str | None] = {}
+        raters: dict[str, str] = {}
+        for number, row in self._table.rows():
+            place = self._table.place(number)
+            for column, name in self._answers.items():
+                if self._kind == "label" and is_empty(row.get(column)):
+                    continue
+                try:
+                    written = name or self._filled(row, dimension)
+                    if written not in dimensions:
+                        taken = name or not wanted or key_of(written) in wanted
+                        dimensions[written] = self._known_as(written) if taken else None
+                    if (called := dimensions[written]) is None:
+                        continue
+                    yield Rating(
+                        place=place if len(self._answers) == 1 else f"{place}, {quoted(column)}",
+                        result=self._filled(row, item),
+                        dimension=called,
+                        by=self._rater(row, by, raters),
+                        value=row.get(column),
+                        note=text_of(row.get(note)),
+                        assertion=name_of(row.get(assertion)),
+                        repeat=0 if is_empty(row.get(repeat)) else count_of(row[repeat], "repeat"),
+                        order=_order(name_of(row.get(order))),
+                        error=name_of(row.get(error)),
+                        result_hash=name_of(row.get(result_hash)),
+                    )
+                except BadValueError as problem:
+                    raise JudgetrustError(f"{place}: {problem}") from None
+        for name in self._options.dimensions if "dimension" in self.columns else ():
+            if find_column(list(dimensions), name) is None:
+                raise JudgetrustError(
+                    f"{self.source}: no row is about {quoted(name)}. "
+                    + choices(name, dimensions, "dimensions")
+                )
+
+    def _filled(self, row: Row, column: str) -> str:
+        if name := name_of(row.get(column)):
+            return name
+        raise BadValueError(f"the {quoted(column)} cell is empty. Fill it in, or delete the row.")
+
+    def _rater(self, row: Row, column: str, seen: dict[str, str]) -> str:
+        given = self._options.by
+        if given is None:
+            return self._filled(row, column) if column != _ABSENT else self._default_by
+        if name := name_of(row.get(column)):
+            seen[name] = given
+        if len(seen) > 1:
+            raise BadValueError(
+                f"the table names several in its {quoted(column)} column ({listed(seen)}), so "
+                f"--{_ROLES[self._kind][0]} cannot stand for them. Leave that option out."
+            )
+        return given
+
+    def _known_as(self, name: str) -> str:
+        """'Task done' is the rubric's task_done."""
+        return find_column([*self._options.known_dimensions], name) or name
+
+    def _long(self) -> dict[str, str]:
+        column, names = self.columns[self._kind], self._options.dimensions
+        if "dimension" in self.columns:
+            return {column: ""}
+        is_named = self._kind in self._options.columns
+        if not is_named and names and all(find_column(self._table.columns, n) for n in names):
+            del self.columns[self._kind]
+            return self._wide()
+        if len(names) != 1:
+            raise JudgetrustError(
+                f"{self.source}: nothing says which question the column {quoted(column)} answers. "
+                "Name it with --dimension NAME, or point to a column of names with --column "
+                f"dimension=NAME. The columns are: {listed(self._table.columns)}."
+            )
+        return {column: names[0]}
+
+    def _wide(self) -> dict[str, str]:
+        table, names = self._table, self._options.dimensions
+        if names and all(find_column(table.columns, name) for name in names):
+            return {require_column(table, name): name for name in names}
+        free = [
+            column
+            for column in table.columns
+            if column not in self.columns.values()
+            and not (is_unnamed(column) or is_sheet_column(column))
+        ]
+        chosen = self._answer_columns(free)
+        if len(names) == 1 == len(chosen) and not self._is_known(chosen[0]):
+            self.columns[self._kind] = chosen[0]
+            return {chosen[0]: names[0]}
+        for name in names:
+            require_column(table, name)
+        if not chosen:
+            raise JudgetrustError(
+                f"{self.source}: found no column of {self._kind}s. Name it with --column "
+                f"{self._kind}=NAME --dimension NAME; scores also need --threshold. The columns "
+                f"are: {listed(table.columns)}."
+            )
+        self.notes.append(f"Each of these columns is a dimension: {listed(chosen, 50)}.")
+        if others := [column for column in free if column not in chosen]:
+            self.notes.append(
+                f"Not read as dimensions: {listed(others, 50)}. To choose, give --dimension for "
+                "each one."
+            )
+        return {column: column for column in chosen}
+
+    def _is_known(self, column: str) -> bool:
+        return find_column([*self._options.known_dimensions], column) is not None
+
+    def _answer_columns(self, free: Sequence[str]) -> list[str]:
+        """The known dimensions, and the columns that mostly hold answers and are not the run's."""
+        theirs = {key_of(n) for n in (*names_in(RESULT_FIELDS, {}), *self._options.result_fields)}
+        scales = {
+            column: Scale(threshold=threshold_for(self._options.threshold, column))
+            for column in free
+            if key_of(column) not in theirs and not self._is_known(column)
+        }
+        lead: Counter[str] = Counter()
+        scores: set[str] = set()
+        for _, row in self._table.rows() if scales else ():
+            for column, scale in scales.items():
+                try:
+                    if scale.answer(row.get(column)):
+                        lead[column] += 1
+                except BadValueError:
+                    lead[column] -= 1
+                    if number_of(row[column]) is not None:
+                        scores.add(column)
+        chosen = [c for c in free if self._is_known(c) or (c in lead and lead[c] >= 0)]
+        # With nothing better, scores were meant: reading them says what they need.
+        return chosen or [column for column in free if column in scores]
+
+
+def _order(word: str) -> Order:
+    if word.lower() not in _ORDERS:
+        raise BadValueError(f"the order is {quoted(word)}. Write original or swapped.")
+    return _ORDERS[word.lower()]

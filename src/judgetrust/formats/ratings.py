@@ -1,0 +1,83 @@
+"""A label or a verdict as a file gives it, and how its value becomes an answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from judgetrust.formats.cells import BadValueError, key_of, number_of
+from judgetrust.records.answers import ACCEPTED_WORDS, VerdictAnswer, YesNo, parse_answer
+from judgetrust.records.errors import JudgetrustError, quoted
+from judgetrust.records.verdict import Order
+
+# One number for every dimension, or a number for each. The key "" is for those not named.
+Threshold = float | Mapping[str, float] | None
+
+
+class Rating(msgspec.Struct, kw_only=True, gc=False):
+    # The file and the row, for errors.
+    place: str
+    result: str
+    dimension: str
+    # The judge or the labeller.
+    by: str
+    # As written. Empty is no label, or a judge error.
+    value: Any
+    # A judge's explanation, or a labeller's note.
+    note: str = ""
+    assertion: str = ""
+    repeat: int = 0
+    order: Order = "original"
+    # Why no verdict came.
+    error: str = ""
+    # The hash of the result that was rated, where the file has it.
+    result_hash: str = ""
+    # In a log, which holds both: whether a person gave it.
+    is_label: bool = False
+    # Whether the log says that the value is on a scale, so that even 0 and 1 need a threshold.
+    is_score: bool = False
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one dimension's cells are read."""
+
+    passes_on: YesNo = "yes"
+    # A score at or above it is a yes.
+    threshold: float | None = None
+    # How the user gives one, for the error that asks for it.
+    option: str = "--threshold N"
+    _words: dict[object, VerdictAnswer | None] = field(default_factory=dict)
+
+    def answer(self, value: Any) -> VerdictAnswer | None:
+        if type(value) not in (str, bool):
+            return self._read(value)
+        if value not in self._words:
+            self._words[value] = self._read(value)
+        return self._words[value]
+
+    def _read(self, value: Any) -> VerdictAnswer | None:
+        number = number_of(value)
+        if number is not None and self.threshold is not None:
+            return "yes" if number >= self.threshold else "no"
+        try:
+            return parse_answer(int(number) if number in (0, 1) else value, self.passes_on)
+        except ValueError:
+            if number is not None:
+                raise BadValueError(
+                    f"{quoted(value)} is a score, not an answer. Say where yes begins: with "
+                    f"{self.option}, a score of N or more is a yes."
+                ) from None
+            raise BadValueError(
+                f"{quoted(value)} is not an answer. Write {ACCEPTED_WORDS}, or leave it empty."
+            ) from None
+
+
+def threshold_for(threshold: Threshold, dimension: str) -> float | None:
+    if isinstance(threshold, Mapping):
+        by_key = {key_of(name): value for name, value in threshold.items()}
+        threshold = by_key.get(key_of(dimension), by_key.get(""))
+    if threshold is not None and number_of(threshold) is None:
+        raise JudgetrustError(f"The threshold {quoted(threshold)} is not a number. Give one.")
+    return threshold

@@ -1,0 +1,143 @@
+"""The one table reader: CSV, TSV, Excel, JSON, JSON Lines, Parquet, and tables in memory."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from judgetrust.formats import grids
+from judgetrust.formats.cells import key_of
+from judgetrust.formats.documents import Document, plain
+from judgetrust.formats.grids import Row
+from judgetrust.records.errors import JudgetrustError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource: TypeAlias = "str | PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]"
+
+IN_MEMORY = "The table"
+_PARQUET_BATCH = 1024
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    columns: Sequence[str]
+    # Starts again at each call. A row comes with its number, as the user's editor shows it.
+    rows: Callable[[], Iterator[tuple[int, Row]]]
+    unit: str = "row"
+    # What was passed over, which the user should know.
+    notes: Sequence[str] = ()
+
+    def place(self, number: int) -> str:
+        return f"{self.source}, {self.unit} {number}"
+
+
+def open_table(
+    source: "TableSource | Document", expected: Iterable[str], *, worksheet: str | None = None
+) -> Table:
+    """`expected` holds column names that the caller knows, by which the header is found."""
+    if isinstance(source, str | PathLike):
+        source = Document(Path(source))
+    if not isinstance(source, Document):
+        return _in_memory(source)
+    known = frozenset(map(key_of, expected))
+    if source.kind == "json":
+        return _json(source, known)
+    if source.kind == "parquet":
+        return _parquet(source.path)
+    if source.kind == "delimited":
+        grid = grids.delimited(source, known)
+    else:
+        grid = grids.workbook(source, known, worksheet)
+    return Table(grid.source, grid.columns, grid.rows, notes=grid.notes)
+
+
+def _of_records(source: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+    # Every record is looked at, so that the order of the rows cannot change the reading.
+    columns: dict[str, Any] = {}
+    for number, record in records():
+        if not isinstance(record, dict):
+            raise JudgetrustError(
+                f"{source}, {unit} {number}: expected named fields, such as "
+                '{"id": "a1", "output": "..."}.'
+            )
+        columns.update(record)
+    if not columns:
+        raise grids.no_rows(source)
+    return Table(source, list(columns), lambda: (each for each in records() if each[1]), unit)
+
+
+def _in_memory(source: Any) -> Table:
+    if hasattr(source, "to_dict") and hasattr(source, "columns"):
+        has_ids = any(name is not None for name in source.index.names)
+        source = (source.reset_index() if has_ids else source).to_dict("records")
+    records = [plain(dict(each) if isinstance(each, Mapping) else each) for each in source]
+    return _of_records(IN_MEMORY, "row", lambda: enumerate(records, 1))
+
+
+def _json(document: Document, known: frozenset[str]) -> Table:
+    source = str(document.path)
+    if document.is_json_lines:
+        return _of_records(source, "line", lambda: ((n, _named(v)) for n, v in document.values()))
+    records = [_named(record) for record in _records_in(document.first_value, known)]
+    return _of_records(source, "record", lambda: enumerate(records, 1))
+
+
+def _is_conversation(value: Any) -> bool:
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(first, dict) and "role" in first and "content" in first
+
+
+def _named(record: Any) -> Any:
+    return {"messages": record} if _is_conversation(record) else record
+
+
+def _records_in(value: Any, known: frozenset[str]) -> list[Any]:
+    """The records of a JSON document: a list, one under a key, by id, by column, or one alone."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) and not _is_conversation(value) else [value]
+    parts = list(value.values())
+    lists = [
+        part
+        for part in parts
+        if isinstance(part, list) and part and not _is_conversation(part)
+        if all(isinstance(each, dict) for each in part)
+    ]
+    named = sum(key_of(name) in known for name in value)
+    holding = [part for part in lists if sum(key_of(name) in known for name in part[0]) > named]
+    if len(holding) == 1 or (len(lists) == 1 and not named):
+        return (holding or lists)[0]
+    if parts and all(isinstance(part, dict) for part in parts):
+        if not named:
+            return [{"id": id_} | part for id_, part in value.items()]
+        if all(key.isdigit() for key in parts[0]):
+            return [{name: value[name].get(row) for name in value} for row in parts[0]]
+    are_columns = len(parts) > 1 and all(isinstance(part, list) for part in parts)
+    if are_columns and len({len(part) for part in parts}) == 1 and not _is_conversation(parts[0]):
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    return [value]
+
+
+def _parquet(path: Path) -> Table:
+    import pyarrow as pa  # type: ignore[import-untyped]
+    import pyarrow.parquet as pq  # type: ignore[import-untyped]
+
+    def damaged(error: Exception) -> JudgetrustError:
+        return JudgetrustError(f"{path}: not a whole Parquet file ({error}). Export it again.")
+
+    def rows() -> Iterator[Row]:
+        try:
+            with pq.ParquetFile(path) as file:
+                for batch in file.iter_batches(_PARQUET_BATCH):
+                    yield from plain(batch.to_pylist())
+        except (pa.ArrowException, OSError, ValueError) as error:
+            raise damaged(error) from None
+
+    try:
+        columns = pq.read_schema(path).names
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise damaged(error) from None
+    return Table(str(path), columns, lambda: enumerate(rows(), 1))

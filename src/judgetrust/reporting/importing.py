@@ -1,0 +1,76 @@
+"""What an import did, and what `agree` found, in words."""
+
+from collections.abc import Sequence
+
+from judgetrust.calibration.summary import Calibration
+from judgetrust.formats.imported import Imported, Tally
+from judgetrust.records.errors import listed
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text
+from judgetrust.reporting.judges_compared import describe_calibrations, shared_notes
+
+
+def describe_import(found: Imported) -> list[Block]:
+    tallies = {"labels": found.labels, "verdicts": found.verdicts}
+    count = tallies[found.kind].total if found.kind in tallies else found.results
+    what = counted(count, found.kind.removesuffix("s"))
+    headline = (
+        Text(f"Imported {what} into run {found.run}.", "good")
+        if found.wrote
+        else Text(f"Nothing new: run {found.run} already has the {what}.", "strong")
+    )
+    facts = [["Read as", listed(tools)]] if (tools := set(found.formats) - {"table"}) else []
+    if found.columns:
+        read = (o if o == t else f"{o} from {t}" for o, t in found.columns.items())
+        facts.append(["Columns", listed(read, 30)])
+    facts += _facts(found.verdicts, "Verdicts", "Judges")
+    facts += _facts(found.labels, "Labels", "Labellers")
+    if dimensions := dict.fromkeys([*found.verdicts.dimensions, *found.labels.dimensions]):
+        facts.append(["Dimensions", listed(dimensions)])
+    return [
+        headline,
+        *([Table((), facts)] if facts else []),
+        *([Bullets(found.notes)] if found.notes else []),
+        NextStep(_after_import(found)),
+    ]
+
+
+def describe_agreement(calibrations: Sequence[Calibration], notes: Sequence[str]) -> list[Block]:
+    shared = shared_notes(calibrations)
+    return [
+        *([Bullets([*notes, *shared])] if notes or shared else []),
+        *describe_calibrations(calibrations, said=frozenset(shared)),
+        NextStep(_after_agreement(calibrations[0])),
+    ]
+
+
+def _facts(tally: Tally, title: str, who: str) -> list[list[str]]:
+    if not tally.total:
+        return []
+    counts = {"new": tally.new, "changed": tally.changed, "already there": tally.unchanged}
+    said = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+    if tally.errors:
+        said += f"; among them {counted(tally.errors, 'judge error')}, where no verdict came"
+    return [[title, said], [who, listed(tally.by)]]
+
+
+def _after_import(found: Imported) -> str:
+    def bring(kind: str) -> str:
+        return words.command("import", kind, "FILE", "--run", found.run)
+
+    if not found.has_labels:
+        return f"{words.command('label', found.run)}, or {bring('labels')}"
+    if not found.has_verdicts:
+        return f"{words.command('judge', found.run, '--judge', 'NAME')}, or {bring('verdicts')}"
+    return words.command("calibrate", found.run)
+
+
+def _after_agreement(best: Calibration) -> str:
+    if best.status == "trusted":
+        return f"{words.command('init')}, and import these rows to keep the record for CI"
+    if best.status == "rejected":
+        return "read the rows where the judge and the labeller differ, and revise the judge"
+    if best.basis == "rows":
+        return "add --random if the labelled rows were drawn at random; if not, label some that are"
+    return "label more rows, drawn at random, and compare again"
