@@ -1,9 +1,10 @@
 """Which of a judge's stored verdicts count today."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 from judgetrust.judging.judges import Judge
+from judgetrust.records.stored import digest
 from judgetrust.records.verdict import BareVerdict
 from judgetrust.storage.runs import StoredRun
 
@@ -11,6 +12,8 @@ V = TypeVar("V", bound=BareVerdict)
 
 # What one answer is about: a result's id, or its id and one of its assertions.
 Unit = str | tuple[str, str]
+# What a panel votes on: a dimension, a result's id, an assertion and a repeat.
+Seat = tuple[str, str, str, int]
 
 
 def unit_of(result: str, assertion: str = "") -> Unit:
@@ -33,11 +36,14 @@ def current_calls(
         entries = {id_: entries[id_] for id_ in only if id_ in entries}
     fingerprints = {name: question.fingerprint for name, question in judge.questions.items()}
     watched = judge.is_watched
+    stamps = _ballots(run, judge, only) if judge.members else None
     for verdict in run.verdicts(judge.name, kind):
         if watched and fingerprints.get(verdict.dimension) != verdict.fingerprint:
             continue
         entry = entries.get(verdict.result)
-        if entry is not None and entry.hash == verdict.result_hash:
+        if entry is None or entry.hash != verdict.result_hash:
+            continue
+        if stamps is None or stamps.get(seat_of(verdict)) == verdict.ballot:
             yield verdict
 
 
@@ -58,3 +64,44 @@ def current_verdicts(
         if held is None or (verdict.order, verdict.repeat) <= (held.order, held.repeat):
             units[unit] = verdict
     return found
+
+
+def seat_of(verdict: BareVerdict) -> Seat:
+    return (verdict.dimension, verdict.result, verdict.assertion, verdict.repeat)
+
+
+def current_votes(
+    run: StoredRun, panel: Judge, kind: type[V], *, only: Collection[str] | None = None
+) -> dict[Seat, list[V | None]]:
+    """Each member's verdict, or None, wherever one of them has given one."""
+    votes: dict[Seat, list[V | None]] = {}
+    size = len(panel.members)
+    for place, member in enumerate(panel.members):
+        for verdict in current_calls(run, member, kind, only=only):
+            if not verdict.partial and verdict.order == "original":
+                votes.setdefault(seat_of(verdict), [None] * size)[place] = verdict
+    for place, member in enumerate(panel.members):
+        if member.kind in ("recorded", "code"):
+            # It cannot be asked again, so its one verdict stands in every repeat.
+            for dimension, units in current_verdicts(run, member, kind, only=only).items():
+                for first in units.values():
+                    seat = (dimension, first.result, first.assertion)
+                    votes.setdefault((*seat, 0), [None] * size)[place] = first
+            for (dimension, result, assertion, _), cast in votes.items():
+                cast[place] = (
+                    cast[place] or votes.get((dimension, result, assertion, 0), cast)[place]
+                )
+    return votes
+
+
+def ballot_of(panel: Judge, votes: Sequence[BareVerdict | None]) -> str:
+    cast = {
+        member.name: vote and (vote.fingerprint, vote.answer)
+        for member, vote in zip(panel.members, votes, strict=True)
+    }
+    return digest([panel.settings.rule, cast])
+
+
+def _ballots(run: StoredRun, panel: Judge, only: Collection[str] | None) -> dict[Seat, str]:
+    votes = current_votes(run, panel, BareVerdict, only=only)
+    return {seat: ballot_of(panel, cast) for seat, cast in votes.items()}

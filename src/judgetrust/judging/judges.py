@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from judgetrust.judging.prompt import template_hash
 from judgetrust.records.answers import YesNo
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.history import DriftCheck, Version
@@ -14,6 +15,11 @@ from judgetrust.records.rubric import ASSERTIONS, ASSERTIONS_DIMENSION, Dimensio
 from judgetrust.records.stored import digest
 from judgetrust.records.verdict import RECORDED
 from judgetrust.storage.store import Store
+
+_SHAPES_NO_VERDICT = {
+    *("rubric", "trust", "api_key_env"),
+    *("concurrency", "timeout", "retries", "price"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +52,14 @@ class Judge:
     # The rubric's dimensions, and `assertions`. Empty for recorded and code judges,
     # whose dimensions are whatever their verdicts name.
     questions: Mapping[str, Question] = field(default_factory=dict)
+    # Those who vote, on a panel.
+    members: tuple["Judge", ...] = ()
 
     @property
     def is_watched(self) -> bool:
-        """Whether its fingerprint tells us when it changes."""
-        return self.kind not in ("recorded", "code")
+        """Whether its fingerprint tells us when it changes. One recorded member spoils that."""
+        own = self.kind not in ("recorded", "code")
+        return own and all(member.is_watched for member in self.members)
 
 
 def judge_names(store: Store) -> list[str]:
@@ -62,36 +71,113 @@ def judge_names(store: Store) -> list[str]:
 
 def load_judge(store: Store, name: str, *, rubric: Rubric | None = None) -> Judge:
     """`rubric` stands in for the judge's own, to try an edit that is not saved."""
+    return _load(store, name, rubric, panels=())
+
+
+def _load(store: Store, name: str, rubric: Rubric | None, panels: tuple[str, ...]) -> Judge:
     settings = store.judge_settings(name)
     if settings is None:
         if not any(run.verdicts_path(name).exists() for run in store.runs()):
+            place = f"{store.judge_file(panels[-1], 'yaml')}: " if panels else ""
             known = choices(name, judge_names(store), "judges")
-            raise JudgetrustError(f"There is no judge {quoted(name)}. {known}")
+            raise JudgetrustError(f"{place}There is no judge {quoted(name)}. {known}")
         settings = JudgeSettings()
     if settings.kind == "recorded":
         return Judge(
             name=name, kind="code" if name == CODE_JUDGE else "recorded", settings=settings
         )
+    if name in panels:
+        raise JudgetrustError(
+            f"{store.judge_file(panels[-1], 'yaml')}: a panel cannot sit on itself "
+            f"({' > '.join((*panels, name))}). Take {quoted(name)} out of `panel`."
+        )
+    if settings.panel:
+        members = tuple(_load(store, each, rubric, (*panels, name)) for each in settings.panel)
+        return _panel(store, name, settings, members, rubric)
     rubric = rubric or _rubric_of(store, name, settings)
-    drifts = Counter(
-        event.dimension
-        for event in store.history(name)
-        if isinstance(event, DriftCheck) and event.confirmed
-    )
-    source = (digest(python_source(store, name, settings)[1]),) if settings.python else ()
-    answerer = settings.model_dump(
-        exclude={"rubric", "trust", "api_key_env"}, exclude_defaults=True
-    )
+    if settings.needs_reference and "reference" not in rubric.sees:
+        raise JudgetrustError(
+            f"{store.judge_file(name, 'yaml')}: `needs_reference` is on, but the rubric's `sees` "
+            "leaves out the reference. Add it there."
+        )
+    answerer = settings.model_dump(exclude=_SHAPES_NO_VERDICT, exclude_defaults=True)
+    source: tuple[str, ...] = ()
+    if settings.python:
+        source = (digest(python_source(store, name, settings)[1]),)
+        # The source stands for the file, so moving it changes nothing.
+        answerer["python"] = settings.python.rpartition(":")[2]
+    else:
+        answerer |= {"template": template_hash(), "max_tokens": settings.max_tokens}
+    drifts = _drifts(store, name)
     questions = {}
     for key, dimension in {**rubric.dimensions, ASSERTIONS: ASSERTIONS_DIMENSION}.items():
         wording = (dimension.wording_hash(), *source)
-        # A confirmed drift retires the fingerprint: what answers now is another judge.
         fingerprint = digest([key, wording, sorted(rubric.sees), answerer, drifts[key]])
         questions[key] = Question(
             name=key, dimension=dimension, fingerprint=fingerprint, wording=wording
         )
     return Judge(
         name=name, kind=settings.kind, settings=settings, sees=rubric.sees, questions=questions
+    )
+
+
+def _panel(
+    store: Store,
+    name: str,
+    settings: JudgeSettings,
+    members: tuple[Judge, ...],
+    rubric: Rubric | None,
+) -> Judge:
+    """It answers its rubric's dimensions or, with no rubric, those that its members share."""
+    asked = [member for member in members if member.questions]
+    if settings.rubric:
+        keys = [*(rubric or _rubric_of(store, name, settings)).dimensions, ASSERTIONS]
+    else:
+        firsts = asked[0].questions if asked else ()
+        keys = [key for key in firsts if all(key in member.questions for member in asked)]
+    if keys == [ASSERTIONS]:
+        raise JudgetrustError(
+            f"{store.judge_file(name, 'yaml')}: the panel's judges share no dimension. Give them "
+            "the same rubric."
+        )
+    seen = {part for member in asked for part in member.sees} or set(EVERYTHING)
+    sees = tuple(part for part in EVERYTHING if part in seen)
+    panel = Judge(name=name, kind="panel", settings=settings, sees=sees, members=members)
+    return replace(panel, questions={key: _panel_question(store, panel, key) for key in keys})
+
+
+def _panel_question(store: Store, panel: Judge, key: str) -> Question:
+    place = store.judge_file(panel.name, "yaml")
+    theirs = []
+    for member in panel.members:
+        if (question := question_for(store, member, key)) is None:
+            raise JudgetrustError(
+                f"{place}: {quoted(member.name)} is not asked {quoted(key)}. Give the panel and "
+                "its judges the same rubric."
+            )
+        theirs.append(question)
+    described = [question.dimension for question in theirs if question.dimension]
+    if len({dimension.passes_on for dimension in described}) > 1:
+        raise JudgetrustError(
+            f"{place}: its judges' rubrics disagree on `passes_on` for {quoted(key)}. Give them "
+            "the same rubric."
+        )
+    versions = sorted(question.version for question in theirs)
+    recipe = [key, versions, panel.settings.rule, _drifts(store, panel.name)[key]]
+    return Question(
+        name=key,
+        dimension=described[0] if described else None,
+        fingerprint=digest(recipe) if panel.is_watched else None,
+        wording=tuple(sorted({text for question in theirs for text in question.wording})),
+    )
+
+
+def _drifts(store: Store, name: str) -> Counter[str]:
+    """A confirmed drift retires the fingerprint: what answers now is another judge."""
+    return Counter(
+        event.dimension
+        for event in store.history(name)
+        if isinstance(event, DriftCheck) and event.confirmed
     )
 
 
@@ -108,8 +194,10 @@ def python_source(store: Store, name: str, settings: JudgeSettings) -> tuple[Pat
 
 def question_for(store: Store, judge: Judge, dimension: str) -> Question | None:
     """How a judge stands to a dimension; None if its rubric no longer asks it."""
-    if judge.is_watched:
+    if judge.is_watched or judge.questions:
         return judge.questions.get(dimension)
+    if judge.members:
+        return _panel_question(store, judge, dimension)
     # Importing other verdicts over a recorded judge's old ones makes a new version of it.
     versions = [
         event.wording

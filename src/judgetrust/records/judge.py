@@ -1,5 +1,6 @@
 """Who answers: judges/<name>.yaml."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,6 +9,16 @@ from judgetrust.records.settings import Settings
 
 # Code graders store their verdicts under this name, so that they calibrate like any judge.
 CODE_JUDGE = "code"
+
+MOST_CALLS_AT_ONCE = 1000
+_MODEL_KEYS = {
+    *("base_url", "api_key_env", "max_tokens", "effort", "temperature", "cut_to", "retries"),
+    "price",
+}
+_ASKING_KEYS = {"self_consistency", "both_orders", "needs_reference", "concurrency", "timeout"}
+
+_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[^\s?#]*)?")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 JudgeKind = Literal["model", "python", "panel", "recorded", "code"]
 Limit = Annotated[float, Field(ge=0.001, lt=1)]
@@ -26,6 +37,15 @@ class TrustSettings(Settings):
     """How sure the labels must make us."""
 
 
+class Price(Settings):
+    """US dollars per million tokens."""
+
+    input: Annotated[float, Field(ge=0)]
+    """What is sent, cached or not."""
+    output: Annotated[float, Field(ge=0)]
+    """What comes back, thinking included."""
+
+
 class JudgeSettings(Settings):
     """A judge. Give one of model, python and panel; with none, it sets up a recorded judge."""
 
@@ -42,7 +62,29 @@ class JudgeSettings(Settings):
     panel: tuple[str, ...] = ()
     """The names of the judges that vote."""
     rule: Literal["majority", "unanimous"] = "majority"
-    """How a panel's votes combine."""
+    """How the votes of a panel, or of self-consistency, combine."""
+    self_consistency: Annotated[int, Field(ge=1, le=99)] = 1
+    """Ask this many times, and let the answers vote."""
+    both_orders: bool = True
+    """Ask about a pair in both orders, and answer unknown where they differ."""
+    needs_reference: bool = False
+    """Answer unknown, without asking, where a result has no reference."""
+    max_tokens: Annotated[int, Field(ge=1)] = 8000
+    """Room for one reply, thinking included."""
+    effort: str | None = None
+    """How hard the model thinks, in its provider's words: low, medium, high."""
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    """For OpenAI-compatible servers only."""
+    cut_to: Annotated[int, Field(ge=200)] | None = None
+    """Cut the middle out of a result that has more characters than this, and mark the cut."""
+    concurrency: Annotated[int, Field(ge=1, le=MOST_CALLS_AT_ONCE)] | None = None
+    """The most calls at once."""
+    timeout: Annotated[float, Field(gt=0, le=3600)] = 300
+    """Seconds to wait for one reply."""
+    retries: Annotated[int, Field(ge=0, le=20)] = 6
+    """How often to try again after a rate limit, a server error or a time-out."""
+    price: Price | None = None
+    """For a model whose price is not published, or that you get for another."""
     trust: TrustSettings = Field(default_factory=TrustSettings)
 
     @property
@@ -53,6 +95,14 @@ class JudgeSettings(Settings):
             return "python"
         return "panel" if self.panel else "recorded"
 
+    @property
+    def provider(self) -> str:
+        return (self.model or "").partition("/")[0]
+
+    @property
+    def model_name(self) -> str:
+        return (self.model or "").partition("/")[2]
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         given = [key for key in ("model", "python", "panel") if getattr(self, key)]
@@ -60,4 +110,30 @@ class JudgeSettings(Settings):
             raise ValueError(f"a judge has one of model, python and panel; this has {given}")
         if (self.model or self.python) and not self.rubric:
             raise ValueError("add `rubric: <name>` to say what this judge is asked")
+        return self
+
+    @model_validator(mode="after")
+    def _no_idle_key(self) -> Self:
+        idle = {"model": set(), "python": _MODEL_KEYS}.get(self.kind, _MODEL_KEYS | _ASKING_KEYS)
+        if given := sorted(idle & self.model_dump(exclude_defaults=True).keys()):
+            raise ValueError(f"`{given[0]}` does nothing for a {self.kind} judge; remove it")
+        if len(set(self.panel)) < len(self.panel):
+            raise ValueError("the panel names a judge twice; each has one vote")
+        return self
+
+    @model_validator(mode="after")
+    def _a_model_that_can_be_reached(self) -> Self:
+        if self.model and (self.provider not in ("anthropic", "openai") or not self.model_name):
+            raise ValueError(
+                "write `model` as anthropic/<name>, or as openai/<name> for any OpenAI-compatible "
+                "server"
+            )
+        if self.provider == "anthropic" and self.temperature is not None:
+            raise ValueError("Anthropic's models take no `temperature`; remove it")
+        if self.base_url and not _ADDRESS.fullmatch(self.base_url):
+            raise ValueError(
+                "write `base_url` as http(s)://host[:port][/path], with no password or key in it"
+            )
+        if self.api_key_env and not _VARIABLE.fullmatch(self.api_key_env):
+            raise ValueError("`api_key_env` is the name of an environment variable, not the key")
         return self

@@ -21,6 +21,8 @@ class Tokens(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     cache_read: int = 0
     cache_write: int = 0
     batch: bool = False
+    # At the prices of the day. None is an unknown price, which is not zero.
+    usd: float | None = None
 
 
 class BareVerdict(Stored, frozen=True, kw_only=True, gc=False):
@@ -39,6 +41,8 @@ class BareVerdict(Stored, frozen=True, kw_only=True, gc=False):
     partial: bool = False
     # The requirement that was judged, on the `assertions` dimension.
     assertion: str = ""
+    # For a panel, a hash of the votes: its verdict counts only while they stand.
+    ballot: str = ""
 
 
 class Verdict(BareVerdict, frozen=True, kw_only=True):

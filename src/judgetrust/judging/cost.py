@@ -1,0 +1,107 @@
+"""Tokens and dollars. An unknown price is None, never zero."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+from msgspec.structs import replace
+
+from judgetrust.judging.prompt import Part
+from judgetrust.records.judge import JudgeSettings
+from judgetrust.records.verdict import Tokens
+
+# For estimates. English prose is nearer 4 and code nearer 3.
+_BYTES_PER_TOKEN = 3.5
+_IMAGE_TOKENS = 1600
+# A reply with a little thinking, where no earlier reply shows better.
+USUAL_OUTPUT_TOKENS = 400
+_BATCH_DISCOUNT = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cost:
+    """A total. `input` leaves out what was read from or written to the cache."""
+
+    calls: int = 0
+    input: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+    usd: float | None = 0.0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        counts = (field.name for field in fields(self) if field.name != "usd")
+        return Cost(
+            **{name: getattr(self, name) + getattr(other, name) for name in counts},
+            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
+        )
+
+
+def cost_of(spent: Iterable[Tokens | None]) -> Cost:
+    """The total of some verdicts' `tokens`."""
+    calls = plain = written = read = output = 0
+    usd: float | None = 0.0
+    for tokens in filter(None, spent):
+        calls += 1
+        plain += tokens.input
+        written += tokens.cache_write
+        read += tokens.cache_read
+        output += tokens.output
+        usd = None if usd is None or tokens.usd is None else usd + tokens.usd
+    return Cost(
+        calls=calls, input=plain, cache_write=written, cache_read=read, output=output, usd=usd
+    )
+
+
+def added(spent: Iterable[Tokens | None]) -> Tokens | None:
+    """What several attempts, or several calls, cost between them."""
+    paid = list(filter(None, spent))
+    if len(paid) <= 1:
+        return paid[0] if paid else None
+    total = cost_of(paid)
+    return Tokens(
+        input=total.input,
+        output=total.output,
+        cache_read=total.cache_read,
+        cache_write=total.cache_write,
+        batch=paid[0].batch,
+        usd=total.usd,
+    )
+
+
+def guess_tokens(parts: Iterable[Part]) -> int:
+    sizes = (
+        len(part.encode("utf-8")) / _BYTES_PER_TOKEN if isinstance(part, str) else _IMAGE_TOKENS
+        for part in parts
+    )
+    return round(sum(sizes))
+
+
+def priced(tokens: Tokens, settings: JudgeSettings) -> Tokens:
+    """One call's tokens with their price, where it is known."""
+    usd = _full_price(tokens, settings)
+    if usd is None:
+        return tokens
+    return replace(tokens, usd=round(usd * (_BATCH_DISCOUNT if tokens.batch else 1), 9))
+
+
+def _full_price(tokens: Tokens, settings: JudgeSettings) -> float | None:
+    sent = tokens.input + tokens.cache_read + tokens.cache_write
+    if price := settings.price:
+        return (sent * price.input + tokens.output * price.output) / 1e6
+    from genai_prices import Usage, calc_price
+
+    usage = Usage(
+        input_tokens=sent,
+        cache_read_tokens=tokens.cache_read,
+        cache_write_tokens=tokens.cache_write,
+        output_tokens=tokens.output,
+    )
+    try:
+        if settings.provider == "openai" and settings.base_url:
+            # Anyone can serve a model under any name, so the address says whose prices apply.
+            found = calc_price(usage, settings.model_name, provider_api_url=settings.base_url)
+        else:
+            found = calc_price(usage, settings.model_name, provider_id=settings.provider)
+    except LookupError:
+        return None
+    return float(found.total_price)

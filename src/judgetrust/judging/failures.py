@@ -1,0 +1,72 @@
+"""The ways that a call can fail, sorted by what is to be done about each."""
+
+import re
+from typing import Literal
+
+Kind = Literal[
+    # Worth another try after a pause. The first also lowers the concurrency.
+    "busy",
+    "lost",
+    "unreachable",
+    # Worth one more try at once.
+    "invalid",
+    "no_room",
+    # A judge error.
+    "too_long",
+    "final",
+    # No other call will fare better.
+    "key",
+    "credit",
+    "model",
+    "setting",
+]
+PASSING: tuple[Kind, ...] = ("busy", "lost", "unreachable")
+SET_UP: tuple[Kind, ...] = ("key", "credit", "model", "setting")
+
+_NO_CREDIT = re.compile(
+    r"credit balance|insufficient_quota|billing_error|usage limits|spend(ing)? limit", re.I
+)
+_TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window|limit)", re.I)
+_NO_MODEL = re.compile(r"model_not_found|invalid model|model\b.{0,80}\bnot (exist|found)", re.I)
+_A_SETTING = re.compile(
+    r"effort|max_(completion_)?tokens|temperature|output_config|response_format|json_schema"
+)
+
+
+class Failure(Exception):  # noqa: N818
+    def __init__(self, kind: Kind, message: str, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.kind, self.message, self.wait = kind, message, wait
+
+    def bare(self) -> "Failure":
+        return Failure(self.kind, self.message, self.wait)
+
+
+def refused(why: str = "") -> Failure:
+    return Failure("final", f"The model refused to answer. {why}".strip())
+
+
+def out_of_room() -> Failure:
+    return Failure("no_room", "The reply ran out of room. Raise `max_tokens`, or lower `effort`.")
+
+
+def http_failure(status: int, body: object, wait: float = 0.0) -> Failure:
+    """Servers agree on little more than the status, so the wording has to be read too."""
+    error = body.get("error", body) if isinstance(body, dict) else body
+    said = str((error.get("message") if isinstance(error, dict) else error) or "no reason given")
+    return Failure(_kind(status, str(error)), f"HTTP {status}: {said}", wait)
+
+
+def _kind(status: int, error: str) -> Kind:
+    if status == 402 or (status < 500 and _NO_CREDIT.search(error)):
+        return "credit"
+    if status in (401, 403):
+        return "key"
+    if status in (408, 409, 429) or status >= 500:
+        # llama-server says this of images, with a 500.
+        return "final" if "not supported" in error else "busy"
+    if status == 413 or _TOO_LONG.search(error):
+        return "too_long"
+    if status in (404, 405) or status < 400 or _NO_MODEL.search(error):
+        return "model"
+    return "setting" if _A_SETTING.search(error) else "final"

@@ -1,0 +1,76 @@
+"""Stores verdicts as they come, and keeps count."""
+
+import asyncio
+
+from judgetrust.judging.calls import Reading
+from judgetrust.judging.cost import Cost, cost_of
+from judgetrust.judging.judges import Judge
+from judgetrust.judging.sheets import Sheet
+from judgetrust.judging.versions import record_versions
+from judgetrust.records.progress import Progress
+from judgetrust.records.verdict import Tokens, Verdict
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+_LINES_AT_ONCE = 1000
+
+
+class Ledger:
+    """Replies that arrive together are written together, before any new request goes out.
+
+    So a kill loses only the calls that were in flight.
+    """
+
+    def __init__(self, store: Store, run: StoredRun, progress: Progress) -> None:
+        self._store, self._run, self._progress = store, run, progress
+        self._lines: dict[str, list[Verdict]] = {}
+        self._tokens: list[Tokens | None] = []
+        self._versions: set[tuple[str, str]] = set()
+        self._failure: OSError | None = None
+        self.expected = self.asked = self.reused = 0
+        self.cost = Cost()
+
+    def keep(self, sheet: Sheet, reading: Reading, lines: list[Verdict]) -> None:
+        """Take a call's lines. For use within the event loop."""
+        if not self._tokens:
+            asyncio.get_running_loop().call_soon(self._flush_in_the_background)
+        self._tokens.append(reading.tokens)
+        self.asked += 1
+        self._add(sheet.judge, lines)
+        self.reused += max(0, _verdicts_in(lines) - 1)
+        self._progress(self.asked, max(self.asked, self.expected))
+        if self._failure:
+            raise self._failure
+
+    def keep_free(self, sheet: Sheet) -> None:
+        """Take the lines that need no call."""
+        lines = sheet.free_lines()
+        self.reused += 0 if sheet.lacks_reference else _verdicts_in(lines)
+        self._add(sheet.judge, lines)
+
+    def flush(self) -> None:
+        self.cost += cost_of(self._tokens)
+        self._tokens = []
+        for judge in list(self._lines):
+            self._run.add_verdicts(judge, self._lines[judge])
+            del self._lines[judge]
+
+    def _add(self, judge: Judge, lines: list[Verdict]) -> None:
+        for line in lines:
+            if (judge.name, line.dimension) not in self._versions:
+                record_versions(self._store, judge, [line.dimension])
+                self._versions.add((judge.name, line.dimension))
+        waiting = self._lines.setdefault(judge.name, [])
+        waiting += lines
+        if len(waiting) >= _LINES_AT_ONCE:
+            self.flush()
+
+    def _flush_in_the_background(self) -> None:
+        try:
+            self.flush()
+        except OSError as failure:
+            self._failure = failure
+
+
+def _verdicts_in(lines: list[Verdict]) -> int:
+    return sum(bool(line.answer) and not line.partial for line in lines)

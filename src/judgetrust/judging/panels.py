@@ -1,0 +1,68 @@
+"""A panel's verdicts, which follow from its members' and take no call."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import asdict, replace
+
+from judgetrust.judging.calls import Reading, reading_of
+from judgetrust.judging.current import ballot_of, current_calls, current_votes, seat_of
+from judgetrust.judging.judges import Judge
+from judgetrust.judging.planning import Scope
+from judgetrust.judging.versions import record_versions
+from judgetrust.judging.votes import vote
+from judgetrust.records.stored import now
+from judgetrust.records.verdict import RECORDED, BareVerdict, Verdict
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+_ABSENT = Reading(error="It has no verdict on this result. Import one.")
+
+
+def everyone(judge: Judge) -> list[Judge]:
+    """The judge and all who vote for it, each once, members before their panels."""
+    below = (each for member in judge.members for each in everyone(member))
+    return list({each.name: each for each in (*below, judge)}.values())
+
+
+def panel_verdict(panel: Judge, votes: Sequence[Verdict | None]) -> Verdict:
+    about = next(filter(None, votes))
+    readings = [reading_of(each) if each else _ABSENT for each in votes]
+    readings = [r if r.answer or r.error else Reading(error="No verdict came.") for r in readings]
+    reading = vote(readings, panel.settings.rule, [member.name for member in panel.members])
+    question = panel.questions.get(about.dimension)
+    return Verdict(
+        judge=panel.name,
+        result=about.result,
+        result_hash=about.result_hash,
+        dimension=about.dimension,
+        assertion=about.assertion,
+        repeat=max(each.repeat for each in votes if each),
+        fingerprint=question.version if question else RECORDED,
+        ballot=ballot_of(panel, votes),
+        at=now(),
+        **asdict(replace(reading, model="")),
+    )
+
+
+def hold_vote(store: Store, run: StoredRun, panel: Judge, ids: Sequence[str], scope: Scope) -> int:
+    """Store the verdicts that are new or whose votes have changed. Returns how many."""
+    with store.disk.locked():
+        votes = current_votes(run, panel, Verdict, only=ids)
+        standing = {seat_of(line) for line in current_calls(run, panel, BareVerdict, only=ids)}
+        entries, lines = run.entries(), []
+        for id_ in ids:
+            for call in scope.wanted(entries[id_].task):
+                seat = (call.dimension, id_, call.assertion, call.repeat)
+                cast = votes.get(seat)
+                if cast and seat not in standing and _all_were_asked(panel, cast):
+                    lines.append(replace(panel_verdict(panel, cast), repeat=call.repeat))
+        record_versions(store, panel, dict.fromkeys(line.dimension for line in lines))
+        run.add_verdicts(panel.name, lines)
+    return len(lines)
+
+
+def _all_were_asked(panel: Judge, votes: Sequence[Verdict | None]) -> bool:
+    return all(
+        each or member.kind in ("recorded", "code")
+        for member, each in zip(panel.members, votes, strict=True)
+    )

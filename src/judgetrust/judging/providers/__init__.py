@@ -1,0 +1,1 @@
+"""The model APIs. Importing a provider's module loads its SDK."""

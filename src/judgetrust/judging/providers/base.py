@@ -1,0 +1,152 @@
+"""One structured request to a model, through instructor, with no retry of its own."""
+
+import asyncio
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Generic, TypeVar
+
+import instructor
+from aiohttp import ClientConnectorError
+from instructor.core import InstructorRetryException
+from pydantic import BaseModel, ValidationError
+
+from judgetrust.judging.cost import priced
+from judgetrust.judging.failures import Failure, http_failure
+from judgetrust.judging.prompt import Prompt
+from judgetrust.records.judge import JudgeSettings
+from judgetrust.records.verdict import Tokens
+
+M = TypeVar("M", bound=BaseModel)
+Request = dict[str, Any]
+Send = Callable[[Request], Awaitable[Any]]
+
+# It logs each failed attempt as an error. We report them, once.
+logging.getLogger("instructor").addHandler(logging.NullHandler())
+
+
+@dataclass(kw_only=True)
+class Attempt(Generic[M]):
+    """Has a value or a failure. It may have been paid for either way."""
+
+    value: M | None = None
+    failure: Failure | None = None
+    tokens: Tokens | None = None
+    model: str = ""
+
+
+class Provider(ABC):
+    address: str
+
+    def __init__(self, settings: JudgeSettings, kind: instructor.Provider) -> None:
+        self.settings = settings
+        self._create: Callable[..., Awaitable[Any]] = instructor.patch(
+            create=_through, mode=instructor.Mode.JSON_SCHEMA, provider=kind
+        )
+
+    @abstractmethod
+    def arguments(self, prompt: Prompt, room: int) -> Request:
+        """The request, without the schema."""
+
+    @abstractmethod
+    async def send(self, request: Request) -> Any:
+        """The SDK's response."""
+
+    @abstractmethod
+    def tokens(self, response: Any) -> Tokens | None: ...
+
+    @abstractmethod
+    def check_ending(self, response: Any) -> None:
+        """Raise a Failure unless the reply ended as it should: JSON can be valid and refused."""
+
+    @abstractmethod
+    def failure(self, error: BaseException) -> Failure | None:
+        """What one of the SDK's errors means. None for any other error."""
+
+    @abstractmethod
+    async def close(self) -> None: ...
+
+    async def attempt(
+        self, prompt: Prompt, shape: type[M], room: int, *, send: Send | None = None
+    ) -> Attempt[M]:
+        """`send` stands in for the network, so that a batch is built and read as a live call is."""
+        attempt: Attempt[M] = Attempt()
+
+        async def exchange(request: Request) -> Any:
+            # The SDK's own time-out starts again with each byte that trickles in.
+            async with asyncio.timeout(self.settings.timeout):
+                response = await (send or self.send)(request)
+            tokens = self.tokens(response)
+            # A server that does not count has not said that the call was free.
+            attempt.tokens = priced(tokens, self.settings) if tokens else Tokens()
+            attempt.model = str(response.model or "")
+            self.check_ending(response)
+            return response
+
+        try:
+            attempt.value = await self._create(
+                response_model=_prepared(shape),
+                max_retries=0,
+                via=exchange,
+                **self.arguments(prompt, room),
+            )
+        except InstructorRetryException as wrapped:
+            cause = wrapped.__cause__ or wrapped
+            known = cause if isinstance(cause, Failure) else self.failure(cause)
+            # A copy, since a traceback would keep the whole request alive.
+            attempt.failure = (known or Failure("invalid", _what_is_wrong(cause))).bare()
+        return attempt
+
+
+async def _through(*, via: Send, **request: Any) -> Any:
+    return await via(request)
+
+
+@lru_cache(maxsize=64)
+def _prepared(shape: type[BaseModel]) -> type[BaseModel]:
+    """Left to itself, instructor makes a subclass and its schema anew for every call."""
+    prepared: Any = instructor.openai_schema(shape)
+    schema = prepared.model_json_schema()
+    prepared.model_json_schema = lambda *_, **__: deepcopy(schema)
+    found: type[BaseModel] = prepared
+    return found
+
+
+def _what_is_wrong(error: BaseException) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        return f"The reply was not valid: {place + ': ' if place else ''}{first['msg']}."
+    return f"The reply could not be read: {type(error).__name__}: {error}"
+
+
+def withheld_headers(settings: JudgeSettings) -> list[str]:
+    """An SDK adds headers from the environment. They are not meant for a file's own server."""
+    lines = os.environ.get(f"{settings.provider.upper()}_CUSTOM_HEADERS", "").split("\n")
+    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    return names if settings.base_url else []
+
+
+def sdk_failure(sdk: Any, error: BaseException) -> Failure | None:
+    """The two SDKs name their errors alike."""
+    raised: Any = error
+    if isinstance(error, sdk.APIStatusError):
+        wait = 0.0
+        with suppress(ValueError):
+            wait = float(raised.response.headers.get("retry-after", 0))
+        return http_failure(raised.status_code, raised.body, wait if wait > 0 else 0.0)
+    if isinstance(error, sdk.APITimeoutError | sdk.APIConnectionError | TimeoutError):
+        causes = [error]
+        while cause := causes[-1].__cause__:
+            causes.append(cause)
+        if any(isinstance(cause, ClientConnectorError) for cause in causes):
+            return Failure("unreachable", f"Could not connect ({causes[-1]}).")
+        if isinstance(error, sdk.APITimeoutError | TimeoutError):
+            return Failure("lost", "No reply came in time.")
+        return Failure("lost", "The connection was lost.")
+    return None

@@ -1,0 +1,184 @@
+"""A judge that is a Python function in the user's own file."""
+
+import asyncio
+import inspect
+import os
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, redirect_stdout, suppress
+from copy import deepcopy
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Self
+
+from judgetrust.judging.calls import Call, Reading, Showing
+from judgetrust.judging.judges import Judge, python_source
+from judgetrust.judging.keys import safe_to_keep, storable
+from judgetrust.judging.pacing import Pace
+from judgetrust.records.answers import YesNo, parse_answer
+from judgetrust.records.errors import JudgetrustError, choices, quoted
+from judgetrust.records.stored import digest
+from judgetrust.storage.store import Store
+
+_ASYNC_CONCURRENCY = 8
+
+
+class _PrintsToStderr:
+    """Keeps stdout for --json, from programs that a judge starts too. Uses may overlap."""
+
+    def __init__(self) -> None:
+        self._users = 0
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                sys.stdout.flush()
+                stdout = os.dup(1)
+                self._undo.callback(os.close, stdout)
+                self._undo.callback(os.dup2, stdout, 1)
+                self._undo.callback(sys.stdout.flush)
+                os.dup2(2, 1)
+                self._undo.enter_context(redirect_stdout(sys.stderr))
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._undo.close()
+
+
+_prints_to_stderr = _PrintsToStderr()
+
+
+class PythonJudge:
+    caches = False
+
+    def __init__(self, store: Store, judge: Judge, concurrency: int | None) -> None:
+        self._judge = judge
+        self._path, source = python_source(store, judge.name, judge.settings)
+        if any(digest(source) not in question.wording for question in judge.questions.values()):
+            raise JudgetrustError(f"{self._path} changed a moment ago. Run the command again.")
+        with _prints_to_stderr:
+            self._decide = _load(self._path, source, judge.settings.python or "")
+        self._takes_assertion = _takes(self._decide, 3)
+        # A plain function may not be safe in two threads at once, so that has to be asked for.
+        usual = _ASYNC_CONCURRENCY if inspect.iscoroutinefunction(self._decide) else 1
+        self.pace = Pace(concurrency or judge.settings.concurrency or usual)
+
+    async def __aenter__(self) -> Self:
+        _prints_to_stderr.__enter__()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        _prints_to_stderr.__exit__()
+
+    async def answer(self, showing: Showing, call: Call, *, rank: int, cache: bool) -> Reading:
+        if call.assertion and not self._takes_assertion:
+            why = "This judge's function has no third argument, so it cannot read an assertion."
+            return Reading(answer="unknown", explanation=why)
+        result = showing.result
+        if any(message.tool_calls for message in result.transcript):
+            # Their arguments are the one thing in a result that a function could change.
+            result = deepcopy(result)
+        arguments: list[object] = [result, call.dimension]
+        if call.assertion or not _takes(self._decide, 2):
+            arguments.append(call.assertion)
+        limit = asyncio.timeout(self._judge.settings.timeout)
+        try:
+            async with limit:
+                value = await _in_a_thread(self._decide, arguments)
+                if inspect.isawaitable(value):
+                    value = await value
+            return _read(value, self._judge.questions[call.dimension].passes_on)
+        except (Exception, SystemExit) as error:
+            if limit.expired():
+                return Reading(error=f"No answer in {self._judge.settings.timeout:g} seconds.")
+            return Reading(error=_describe(error, self._path))
+
+
+def _load(path: Path, source: str, named: str) -> Callable[..., Any]:
+    """Runs the very text that was fingerprinted, so no cached bytecode can stand in for it."""
+    module = ModuleType(f"judgetrust_judge_{digest([str(path), source])}")
+    module.__file__ = str(path)
+    # Dataclasses and pydantic look a class's module up by name.
+    sys.modules[module.__name__] = module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise JudgetrustError(f"{path} cannot be loaded. {_describe(error, path)}") from None
+    name = named.rpartition(":")[2]
+    function: Callable[..., Any] | None = getattr(module, name, None)
+    if not callable(function):
+        known = [key for key, value in vars(module).items() if inspect.isfunction(value)]
+        raise JudgetrustError(
+            f"{path} has no function {quoted(name)}. {choices(name, known, 'functions')}"
+        )
+    if not (_takes(function, 2) or _takes(function, 3)):
+        raise JudgetrustError(f"{path}: write the function as `def {name}(result, dimension):`.")
+    return function
+
+
+def _takes(function: Callable[..., Any], count: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+async def _in_a_thread(function: Callable[..., Any], arguments: list[object]) -> Any:
+    """Not in a pool, whose threads are waited for: one that hangs must not hold up the exit."""
+    if inspect.iscoroutinefunction(function):
+        return function(*arguments)
+    outcome: Future[tuple[Any, BaseException | None]] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def work() -> None:
+        try:
+            outcome.set_result((function(*arguments), None))
+        except BaseException as error:
+            outcome.set_result((None, error))
+
+    threading.Thread(target=work, daemon=True).start()
+    value, error = await asyncio.wrap_future(outcome)
+    if error:
+        raise error
+    return value
+
+
+def _read(value: object, passes_on: YesNo) -> Reading:
+    fields = value if isinstance(value, Mapping) else {"verdict": value}
+    verdict, answer = fields.get("verdict"), None
+    # A number is a score, and only its owner knows the threshold.
+    if not isinstance(verdict, int | float) or isinstance(verdict, bool):
+        with suppress(ValueError):
+            answer = parse_answer(verdict, passes_on)
+    if answer is None:
+        return Reading(
+            error=safe_to_keep(
+                f"The function returned {value!r}. Return yes, no, unknown, a bool, or a dict "
+                "with one of them under `verdict`."
+            )
+        )
+    evidence = fields.get("evidence") or ()
+    quotes = [evidence] if isinstance(evidence, str) else evidence
+    return Reading(
+        answer=answer,
+        explanation=storable(str(fields.get("explanation") or "")),
+        evidence=tuple(storable(str(quote)) for quote in quotes),
+    )
+
+
+def _describe(error: BaseException, path: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+    place = f" ({path.name}, line {lines[-1]})" if lines else ""
+    return safe_to_keep(f"{type(error).__name__}: {error}{place}")

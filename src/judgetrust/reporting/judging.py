@@ -1,0 +1,89 @@
+"""What `judge` did, and what it cost, in words."""
+
+from judgetrust.judging.cost import Cost
+from judgetrust.judging.outcome import Judged
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text
+
+
+def dollars(usd: float | None) -> str:
+    if usd is None:
+        return "price unknown"
+    if 0 < usd < 0.0001:
+        return "under $0.0001"
+    return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def tokens_in_words(cost: Cost) -> str:
+    sent = cost.input + cost.cache_write + cost.cache_read
+    cached = f" ({words.percent(cost.cache_read / sent)} from the cache)" if cost.cache_read else ""
+    return f"{sent:,} tokens in{cached}, {cost.output:,} out"
+
+
+def describe_judged(judged: Judged) -> list[Block]:
+    if judged.estimate is not None:
+        return _dry_run(judged, judged.estimate)
+    blocks: list[Block] = [_lead(judged)]
+    if judged.stopped:
+        blocks.append(Text(f"Stopped early. {judged.stopped}", "warn"))
+    if judged.dimensions:
+        columns = ["Dimension", "Pass", "Fail", "Unknown", "Judge error", "Missing"]
+        rows = [
+            [t.dimension, *(f"{n:,}" for n in (t.passed, t.failed, t.unknown, t.errors, t.missing))]
+            for t in judged.dimensions
+        ]
+        blocks.append(Table(columns, rows))
+    if judged.causes:
+        blocks.append(Text("Judge errors are not verdicts, and are asked again next time:"))
+        blocks.append(
+            Bullets([f"{c.count:,}, first on {c.result}: {c.error}" for c in judged.causes])
+        )
+    again = words.command("judge", judged.run, "--judge", judged.judge)
+    calibrate = words.command("calibrate", judged.run, "--judge", judged.judge)
+    return [*blocks, Table([], _facts(judged)), NextStep(calibrate if judged.complete else again)]
+
+
+def _lead(judged: Judged) -> Text:
+    who = f"{judged.judge} on {judged.run}"
+    if judged.complete:
+        all_in = f"{counted(judged.verdicts, 'verdict')} on {counted(judged.results, 'result')}"
+        return Text(f"{who}: {all_in}, none missing.", "good")
+    wanted = judged.verdicts + judged.errors + judged.missing
+    lacks = [counted(judged.errors, "judge error")] if judged.errors else []
+    lacks += [f"{judged.missing:,} not asked"] if judged.missing else []
+    return Text(f"{who}: {judged.verdicts:,} of {wanted:,} verdicts; {', '.join(lacks)}.", "bad")
+
+
+def _facts(judged: Judged) -> list[list[str]]:
+    facts = [["Asked now", counted(judged.asked, "call") if judged.asked else "nothing"]]
+    if judged.reused:
+        facts.append(["Reused", f"{counted(judged.reused, 'verdict')} on identical content"])
+    if judged.skipped:
+        why = "failed a code check or have no work to grade"
+        facts.append(["Left out", f"{counted(judged.skipped, 'result')} that {why}"])
+    if judged.cost.calls:
+        facts.append(["Cost now", _spent(judged.cost)])
+    if judged.run_cost.calls > judged.cost.calls:
+        facts.append(["Cost of this run", _spent(judged.run_cost)])
+    return facts
+
+
+def _spent(cost: Cost) -> str:
+    return f"{dollars(cost.usd)}: {tokens_in_words(cost)}"
+
+
+def _dry_run(judged: Judged, estimate: Cost) -> list[Block]:
+    who = f"{judged.judge} on {judged.run}"
+    step = NextStep(words.command("judge", judged.run, "--judge", judged.judge))
+    if not estimate.calls:
+        return [Text(f"Dry run. {who} would make no call.", "good"), step]
+    lead = f"Dry run. {who} would make {counted(estimate.calls, 'call')}"
+    if not estimate.output:
+        return [Text(f"{lead}, none of them to a model's API.", "strong"), step]
+    price = "; price unknown" if estimate.usd is None else f", for about {dollars(estimate.usd)}"
+    basis = (
+        f"About {tokens_in_words(estimate)}. The input is guessed from its length; the output "
+        "depends on how long the model thinks. --max-cost sets a limit."
+    )
+    return [Text(f"{lead}{price}.", "strong"), Text(basis), step]
