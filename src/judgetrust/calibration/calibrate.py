@@ -36,9 +36,13 @@ def calibrate_run(
     judge_name: str | None = None,
     *,
     reveal: bool = True,
+    save_trust: bool = True,
     progress: Progress = no_progress,
 ) -> RunCalibration:
-    """Without `reveal`, give the figures only: list no disagreement and write nothing."""
+    """Without `reveal`, give the figures only: list no disagreement and write nothing.
+
+    Without `save_trust`, record what is shown and leave the trust records as they are.
+    """
     evidence = Evidence(store)
     run = evidence.run_or_newest(run_name)
     judges = [load_judge(store, name) for name in ([judge_name] if judge_name else run.judges())]
@@ -59,6 +63,8 @@ def calibrate_run(
         if reveal:
             disagreements += find_disagreements(run, judge, comparisons.values())
             _record(store, judge, assessments, assessor)
+        if reveal and save_trust:
+            _save_trust(store, judge, assessments)
     dimensions = list(dict.fromkeys(each.dimension for each in calibrations))
     agreements = (between_labellers(*item) for item in evidence.labels(run).items())
     return RunCalibration(
@@ -103,6 +109,9 @@ def _record(
             if assessor.settled_rivals(judge.name, name) is None
         ],
     )
+
+
+def _save_trust(store: Store, judge: Judge, assessments: Mapping[str, Assessment]) -> None:
     earlier = store.trust(judge.name)
     # With no verdicts at today's fingerprint the old entry stays, and is seen to be stale.
     judged = {
@@ -110,7 +119,7 @@ def _record(
         for name, each in assessments.items()
         if any(comparison.is_judged for comparison in each.comparisons.values())
     }
-    if counted or earlier:
+    if earlier or any(each.record.runs for each in assessments.values()):
         dimensions = (earlier.dimensions if earlier else {}) | judged
         store.save_trust(TrustRecord(judge=judge.name, dimensions=dimensions))
 
