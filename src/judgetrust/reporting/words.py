@@ -65,3 +65,11 @@ def disagreement_text(kind: str) -> Text:
 def command(*words: str) -> str:
     """A command that is safe to paste, whatever the names in it."""
     return shlex.join(["judgetrust", *words])
+
+
+def points_with_range(change: Estimate | None) -> str:
+    """A difference between two shares."""
+    if change is None:
+        return UNDEFINED
+    low, value, high = (f"{100 * each:+z.0f}" for each in (change.low, change.value, change.high))
+    return f"{value} points (could be {low} to {high})"
