@@ -128,6 +128,11 @@ def _trust_notes(comparison: Comparison, judge: Judge, record: DimensionTrust) -
         notes.append(f"No verdict{version} on {counted(missing, 'result')}.")
     if others := [name for name in record.runs if name != run]:
         notes.append(f"Trust also counts the labels of {listed(others)}.")
+    if record.rivals > 2 and record.status == "unproven":
+        notes.append(
+            f"{record.rivals} judges competed on these labels. The best of many may just be "
+            "lucky, so each needs more proof than it would alone."
+        )
     if run in record.broken_in_runs and not record.broken:
         notes.append("This run's own labels break a limit, so the judge is rejected for this run.")
     if record.scope == "tasks":

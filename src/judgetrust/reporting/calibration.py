@@ -92,11 +92,11 @@ def _facts(calibration: Calibration) -> list[list[str | Text]]:
         estimate: Estimate | None = getattr(calibration, limit.name)
         if estimate:
             errors, total = tallies(calibration)[limit.name]
-            detail = f"({errors:,} of {total:,}; could be {words.rate_range(estimate)})"
+            detail = f"({errors:,} of {total:,}; {words.rate_range(estimate)})"
             state = "" if calibration.basis == "rows" and limit.state == "open" else _state(limit)
             rows.append([words.LIMIT_NAMES[limit.name], words.rate(estimate), detail, state])
     if implied := calibration.implied_false_done:
-        detail = f"(implied; could be {words.rate_range(implied)})"
+        detail = f"(implied; {words.rate_range(implied)})"
         rows.append([words.LIMIT_NAMES["false_done"], words.rate(implied), detail])
     return rows + _agreement(calibration) + _pass_rate(calibration)
 
@@ -106,7 +106,7 @@ def _agreement(calibration: Calibration) -> list[list[str | Text]]:
     if agreement := calibration.agreement:
         unknown = words.percent(calibration.unknown / calibration.results)
         aside = f"unknown on {unknown}" if calibration.unknown else ""
-        detail = f"(could be {words.rate_range(agreement)})"
+        detail = f"({words.rate_range(agreement)})"
         rows.append(["Agreement", words.rate(agreement), detail, aside])
     if kappa := calibration.kappa:
         detail = f"({kappa.low:z.2f} to {kappa.high:z.2f})"
@@ -124,12 +124,12 @@ def _pass_rate(calibration: Calibration) -> list[list[str | Text]]:
         return [["Pass rate, judge alone", words.percent(judged), "(not corrected)"]]
     exact = corrected.low == corrected.high
     detail = "(all labelled)" if exact else f"({words.rate_range(corrected)})"
-    alone = f"the judge alone says {words.percent(judged)}"
+    alone = f"judge alone says {words.percent(judged)}"
     return [["Pass rate", words.rate(corrected), detail, alone]]
 
 
 def _state(limit: LimitState) -> Text:
     name = f"limit {limit.limit * 100:g}%"
     if limit.state == "open":
-        return Text(f"{name}: not shown yet")
+        return Text(f"{name}: not shown")
     return Text(f"{name}: {limit.state}", "good" if limit.state == "shown" else "bad")

@@ -10,10 +10,8 @@ from judgetrust.calibration.summary import Calibration
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Heading, NextStep, Table, Text
-from judgetrust.reporting.calibration import describe_calibration, is_unlikely, tallies
+from judgetrust.reporting.calibration import describe_calibration, headline, is_unlikely, tallies
 
-# With more than these, the judges are a table and only the best is given in full.
-_MOST_IN_FULL = 3
 _MOST_PAIRS = 6
 
 
@@ -41,37 +39,46 @@ def shared_notes(calibrations: Sequence[Calibration]) -> list[str]:
 def describe_calibrations(
     calibrations: Sequence[Calibration], *, said: frozenset[str] = frozenset()
 ) -> list[Block]:
+    """A lone judge in full; several as a table, with the best one's answer."""
+    groups = [list(group) for _, group in groupby(calibrations, key=lambda each: each.dimension)]
     blocks: list[Block] = []
-    for dimension, group in groupby(calibrations, key=lambda each: each.dimension):
-        judges = list(group)
-        if len(judges) > 1:
-            labels = counted(max(each.labelled for each in judges), "label")
-            blocks += [
-                Heading(f"{dimension}: {len(judges)} judges on {labels}"),
-                judges_table(judges),
-            ]
-            blocks += [Text(caution) for caution in cautions(judges)]
-        for each in judges if len(calibrations) <= _MOST_IN_FULL else judges[:1]:
-            blocks += describe_calibration(each, said=said)
+    abridged = False
+    for best, *others in groups:
+        if others:
+            title = f"{len(others) + 1} judges on {counted(best.labelled, 'label')}"
+            blocks += [Heading(f"{best.dimension}: {title}"), judges_table([best, *others])]
+            blocks += [Text(caution) for caution in cautions([best, *others])]
+        if others and len(groups) > 1:
+            abridged = True
+            blocks.append(Text(headline(best)))
+            blocks += [Bullets([note]) for note in best.notes if note not in said]
+        else:
+            blocks += describe_calibration(best, said=said)
+    if abridged:
+        blocks.append(Text("Add --judge NAME for a judge's figures with their intervals.", "quiet"))
     return blocks
 
 
 def judges_table(judges: Sequence[Calibration]) -> Table:
     columns = ["Judge", "Status", "False done", "Failures passed", "Good work not passed"]
-    columns += ["Agreement", "Kappa", "More labels"]
-    gaps = any(each.unknown or each.errors or each.missing for each in judges)
+    columns += ["Agrees", "Kappa", "More labels"]
+    gaps = {
+        "Unknown": [each.unknown for each in judges],
+        "No verdict": [each.errors + each.missing for each in judges],
+    }
+    gaps = {name: counts for name, counts in gaps.items() if any(counts)}
     rows: list[list[str | Text]] = []
-    for each in judges:
+    for place, each in enumerate(judges):
         counts = [
-            f"{errors:,} of {total:,}" if getattr(each, name) else words.UNDEFINED
+            f"{errors:,}/{total:,}" if getattr(each, name) else words.UNDEFINED
             for name, (errors, total) in tallies(each).items()
         ]
         needed = f"{each.labels_needed:,}{'*' if is_unlikely(each) else ''}"
         row: list[str | Text] = [each.judge, words.status_text(each.status), *counts]
         row += [words.rate(each.agreement), words.score(each.kappa)]
         row.append(needed if each.status == "unproven" else "")
-        rows.append(row + ([f"{each.unknown} / {each.errors + each.missing}"] if gaps else []))
-    return Table(columns + (["Unknown / no verdict"] if gaps else []), rows)
+        rows.append([*row, *(f"{counts[place]:,}" for counts in gaps.values())])
+    return Table([*columns, *gaps], rows)
 
 
 def cautions(judges: Sequence[Calibration]) -> list[str]:
@@ -127,10 +134,11 @@ def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> 
     for first, *others in groups[:most]:
         kind = words.disagreement_text(first.kind)
         judges = counted(len(others) + 1, "judge") if others else first.judge
-        rows.append([kind, first.result, first.dimension, judges, one_line(first.explanation, 110)])
+        why = next((each.explanation for each in (first, *others) if each.explanation), "")
+        rows.append([kind, first.result, first.dimension, judges, one_line(why, 70)])
     blocks: list[Block] = [
         Heading("Disagreements, false done first"),
-        Table(["Kind", "Result", "Dimension", "Judge", "The judge's reason"], rows),
+        Table(["Kind", "Result", "Dimension", "Judge", "Reason given"], rows),
     ]
     if len(groups) > most:
         blocks.append(Text(f"{len(groups) - most:,} more: add --show {len(groups)}.", "quiet"))

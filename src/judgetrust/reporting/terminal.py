@@ -45,13 +45,19 @@ def print_blocks(blocks: Sequence[Block], console: Console | None = None) -> Non
             console.print()
         # A command must stay on one line to be pasted, and a log is searched by the line.
         unwrapped = isinstance(block, NextStep) or not console.is_terminal
-        console.print(_draw(block), soft_wrap=unwrapped and isinstance(block, Text | NextStep))
+        with console.capture() as drawn:
+            console.print(
+                _draw(block, console.width),
+                soft_wrap=unwrapped and isinstance(block, Text | NextStep),
+            )
+        console.file.writelines(line.rstrip(" ") + "\n" for line in drawn.get().split("\n")[:-1])
+    console.file.flush()
 
 
 def plain_text(blocks: Sequence[Block]) -> str:
     output = io.StringIO()
     print_blocks(blocks, Console(file=output, force_terminal=False, force_jupyter=False))
-    return "\n".join(line.rstrip() for line in output.getvalue().splitlines())
+    return output.getvalue().removesuffix("\n")
 
 
 def _opens_a_part(block: Block, previous: Block) -> bool:
@@ -59,7 +65,7 @@ def _opens_a_part(block: Block, previous: Block) -> bool:
     return (leads or isinstance(block, Heading | NextStep)) and not isinstance(previous, Heading)
 
 
-def _draw(block: Text | Heading | Table | Bullets | Code | NextStep) -> RenderableType:
+def _draw(block: Text | Heading | Table | Bullets | Code | NextStep, width: int) -> RenderableType:
     match block:
         case Text():
             return _text(block)
@@ -76,10 +82,10 @@ def _draw(block: Text | Heading | Table | Bullets | Code | NextStep) -> Renderab
                 grid.add_row("  -", _text(item))
             return grid
         case Table():
-            return Padding(_table(block), (0, 0, 0, 2), expand=False)
+            return Padding(_table(block, width - 2), (0, 0, 0, 2), expand=False)
 
 
-def _table(block: Table) -> RichTable:
+def _table(block: Table, width: int) -> RichTable:
     table = RichTable(
         box=box.SIMPLE_HEAD if block.columns else None,
         show_header=bool(block.columns),
@@ -87,10 +93,18 @@ def _table(block: Table) -> RichTable:
         pad_edge=False,
         collapse_padding=bool(block.columns),
     )
-    for name in block.columns or [""] * max(map(len, block.rows), default=0):
-        table.add_column(_text(name), overflow="fold")
-    for row in block.rows:
-        table.add_row(*map(_text, row))
+    rows = [[_text(cell) for cell in row] for row in block.rows]
+    names = block.columns or [""] * max(map(len, rows), default=0)
+    cells = [
+        max((row[n].cell_len for row in rows if n < len(row)), default=0) for n in range(len(names))
+    ]
+    cramped = sum(max(len(name), cell) + 2 for name, cell in zip(names, cells, strict=True)) > width
+    for name, cell in zip(names, cells, strict=True):
+        # Where room is short, wrap the headings before the names and figures under them.
+        most = max([cell, 1, *map(len, name.split())]) if cramped else None
+        table.add_column(_text(name), overflow="fold", max_width=most)
+    for row in rows:
+        table.add_row(*row)
     return table
 
 
