@@ -1,0 +1,47 @@
+"""Blocks on a Streamlit page. Users' text goes through here, never through st.markdown."""
+
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from itertools import groupby
+
+import streamlit as st
+
+from judgetrust.reporting.blocks import Block, Chart, Text, Tone
+from judgetrust.reporting.html import block_styles, html_blocks
+
+
+def static(*names: str) -> str:
+    folder = files("judgetrust.app") / "static"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+# st.html strips SVG, so charts take this way in.
+_picture = st.components.v2.component(
+    "judgetrust_chart",
+    html='<div class="judgetrust"></div>',
+    css=block_styles(),
+    js=static("chart.js"),
+)
+
+
+def style_page() -> None:
+    st.html(_page_styles())
+
+
+def draw(blocks: Iterable[Block]) -> None:
+    for is_chart, group in groupby(blocks, key=lambda block: isinstance(block, Chart)):
+        html = html_blocks(list(group))
+        if is_chart:
+            _picture(data={"html": html})
+        else:
+            st.html(f'<div class="judgetrust">{html}</div>')
+
+
+def say(text: str, tone: Tone = "plain") -> None:
+    draw([Text(text, tone)])
+
+
+@cache
+def _page_styles() -> str:
+    return f"<style>{block_styles()}{static('page.css')}</style>"

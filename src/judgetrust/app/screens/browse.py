@@ -1,0 +1,143 @@
+"""Browse: find results in any run, and label them as hand-picked."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from judgetrust.app.bench import Finding, Frame, show_bench
+from judgetrust.app.draw import say
+from judgetrust.app.exchange import Exchange
+from judgetrust.app.findings import label_findings, verdict_finding
+from judgetrust.app.screens.review import WHAT_SEEING_COSTS
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.browse import Browser, Filters, Listed, Who
+from judgetrust.calibration.desk.card import Card
+from judgetrust.calibration.desk.reveal import Revealed, labelled_by, reveal
+from judgetrust.calibration.desk.sitting import ListSitting, Pick
+from judgetrust.records.stored import digest
+from judgetrust.records.text import counted
+from judgetrust.reporting.blocks import Table, Text
+
+_MOST_LISTED = 1000
+_WHO: dict[Who, str] = {
+    "all": "All results",
+    "not mine": "Not labelled by me",
+    "mine": "Labelled by me",
+    "nobody": "Not labelled by anyone",
+}
+
+
+def show(visit: Visit) -> None:
+    opened: list[Exchange] = visit.kept("list", list)
+    browser = visit.kept("browser", lambda: Browser(visit.desk))
+    if opened:
+        st.button("Back to the list", icon=":material/arrow_back:", on_click=opened.clear)
+        show_bench(opened[0], lambda card: _frame(visit, browser, opened[0], card))
+        return
+    top = visit.heading("Browse")
+    text = top.text_input("Words in the result", key="text", persist_state="session", width=260)
+    who = top.selectbox(
+        "Labels", _WHO, format_func=_WHO.__getitem__, key="who", persist_state="session", width=220
+    )
+    row = st.container(horizontal=True, vertical_alignment="center")
+    if labelled_by(visit.desk, visit.labeler):
+        row.toggle(
+            "Show ids, verdicts and metadata of the results that I have labelled",
+            key=_consent_key(visit),
+            persist_state="page",
+            help=" ".join(WHAT_SEEING_COSTS),
+        )
+    revealed = _revealed(visit)
+    with row, st.spinner("Searching"):
+        filters = _filters(text, who, browser, revealed)
+        found = browser.find(visit.labeler, filters, revealed)
+    shown = found[:_MOST_LISTED]
+    cut = f" The first {_MOST_LISTED:,} are listed." if len(found) > len(shown) else ""
+    say(
+        f"{counted(len(found), 'result')}.{cut}{' Click one to open it.' if found else ''}", "quiet"
+    )
+    if shown and (place := _clicked(shown)) is not None:
+        picks = [Pick(each.result, in_stored_order=each.metadata is not None) for each in shown]
+        sitting = ListSitting(visit.desk, visit.labeler, picks)
+        sitting.at = place
+        opened.append(Exchange(sitting))
+        st.rerun()
+
+
+def _consent_key(visit: Visit) -> str:
+    """Agreeing to see one run's verdicts, as one labeller, agrees to no other's."""
+    return f"unblind {digest([visit.run, visit.labeler])}"
+
+
+def _revealed(visit: Visit) -> Revealed | None:
+    if not st.session_state.get(_consent_key(visit)):
+        return None
+    key = (labelled_by(visit.desk, visit.labeler), visit.judging_stamp())
+    return visit.kept("revealed", lambda: reveal(visit.desk, visit.labeler), key=key)
+
+
+def _filters(text: str, who: Who, browser: Browser, revealed: Revealed | None) -> Filters:
+    if revealed is None:
+        return Filters(text=text, labelled=who)
+    facts = sorted({fact for id_ in revealed.results for fact in browser.metadata(id_).items()})
+    said = {(v.judge, v.dimension, v.answer) for each in revealed.verdicts.values() for v in each}
+    fact = st.selectbox(
+        "Metadata",
+        facts,
+        None,
+        format_func=": ".join,
+        placeholder="Any metadata",
+        label_visibility="collapsed",
+    )
+    verdict = st.selectbox(
+        "Verdict",
+        sorted(said, key=str),
+        None,
+        format_func=lambda v: f"{v[0]} / {v[1]}: {v[2] or 'judge error'}",
+        placeholder="Any verdict",
+        label_visibility="collapsed",
+    )
+    return Filters(text=text, labelled=who, metadata=dict([fact] if fact else []), verdict=verdict)
+
+
+def _clicked(listed: Sequence[Listed]) -> int | None:
+    rows = [
+        {"No.": each.number, "Labelled by me": each.is_mine, "Task": each.task} for each in listed
+    ]
+    if any(each.metadata is not None for each in listed):
+        for row, each in zip(rows, listed, strict=True):
+            facts = ", ".join(map(": ".join, (each.metadata or {}).items()))
+            row |= {"Id": "" if each.metadata is None else each.result, "Metadata": facts}
+    table = st.dataframe(
+        rows,
+        hide_index=True,
+        height=min(540, 35 * len(rows) + 38),
+        on_select="rerun",
+        selection_mode="single-cell",
+        column_config={
+            "No.": st.column_config.NumberColumn(width=60),
+            "Labelled by me": st.column_config.CheckboxColumn(width=110),
+            "Task": st.column_config.TextColumn(width=640),
+        },
+    )
+    cells = table["selection"]["cells"]
+    return cells[0][0] if cells else None
+
+
+def _frame(visit: Visit, browser: Browser, exchange: Exchange, card: Card | None) -> Frame:
+    revealed, sitting = _revealed(visit), exchange.sitting
+    findings: list[Finding] = []
+    if card and revealed and card.result in revealed.results:
+        findings += label_findings(visit, card)
+        if card.swapped:
+            findings.append(Finding([Text("Judges saw the outputs the other way round.", "warn")]))
+        findings += map(verdict_finding, revealed.verdicts.get(card.result, ()))
+        facts = [["id", card.result], *browser.metadata(card.result).items()]
+        findings.append(Finding([Table((), facts)]))
+    note = "A label given out of the run's order is hand-picked: it settles grades, not trust."
+    return Frame(
+        title=f"{sitting.at + 1:,} of {len(sitting.picks):,} found",
+        subtitle=f"Result {card.number:,} · {visit.run}" if card and card.number else visit.run,
+        findings=findings,
+        footer=[Text(note, "quiet")],
+    )

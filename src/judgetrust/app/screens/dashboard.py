@@ -1,0 +1,46 @@
+"""Dashboard: the judges side by side, with the report's own charts."""
+
+import streamlit as st
+
+from judgetrust.app.draw import draw
+from judgetrust.app.screens.progress import progress_of
+from judgetrust.app.visit import Visit
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Bullets, Heading, NextStep, Text
+from judgetrust.reporting.calibration import describe_calibration
+from judgetrust.reporting.judges_compared import cautions, judges_table
+from judgetrust.reporting.labelling import confusion_charts, held_back_notes, interval_charts
+
+
+def show(visit: Visit) -> None:
+    top = visit.heading("Dashboard")
+    found = progress_of(visit)
+    calibrations = found.figures.calibrations
+    if not calibrations:
+        step = words.command("judge", visit.run, "--judge", "NAME")
+        draw([Text("No judge has given verdicts on this run yet."), NextStep(step)])
+        return
+    dimension = top.selectbox(
+        "Dimension", dict.fromkeys(c.dimension for c in calibrations), width=220
+    )
+    judges = {each.judge: each for each in calibrations if each.dimension == dimension}
+    judge = judges[top.selectbox("Judge, safest first", judges, width=260)]
+    if notes := [*found.figures.notes, *held_back_notes(found)]:
+        draw([Bullets(notes)])
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        draw(describe_calibration(judge))
+    with right:
+        draw(confusion_charts(judge))
+    rivals = list(judges.values())
+    if len(rivals) > 1:
+        draw([Heading("The judges side by side"), judges_table(rivals)])
+        draw([Text(caution, "quiet") for caution in cautions(rivals)])
+    if charts := interval_charts(rivals):
+        how = "The mark is the best guess. The bar is the range that the labels still allow."
+        draw([Heading("How sure the figures are"), Text(how, "quiet")])
+        columns = st.columns(2, gap="large")
+        for place, chart in enumerate(charts):
+            with columns[place % 2]:
+                draw([chart])
+    draw([NextStep(f"{words.command('calibrate', visit.run)} to save the trust records")])

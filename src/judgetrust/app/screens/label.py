@@ -1,0 +1,60 @@
+"""Label: the run's fixed order, blind."""
+
+from judgetrust.app.bench import Frame, show_bench
+from judgetrust.app.exchange import Exchange
+from judgetrust.app.screens.start import choose_rubric
+from judgetrust.app.status import status_lines
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.card import Card
+from judgetrust.calibration.desk.sitting import OrderSitting
+from judgetrust.records.text import counted
+from judgetrust.reporting.blocks import Block, Heading, Text
+
+
+def show(visit: Visit) -> None:
+    desk = visit.desk
+    if not desk.has_questions():
+        choose_rubric(visit)
+        return
+    queue = desk.queue()
+    sitting = visit.kept(
+        "order",
+        lambda: OrderSitting(desk, visit.labeler),
+        key=(desk.run.index.stamp(), list(queue.questionnaire.dimensions), queue.overlap),
+    )
+    exchange = visit.kept("order exchange", lambda: Exchange(sitting), key=sitting)
+    with exchange.lock:
+        sitting.resume()
+    show_bench(exchange, lambda card: _frame(visit, sitting, card))
+
+
+def _frame(visit: Visit, sitting: OrderSitting, card: Card | None) -> Frame:
+    queue = visit.desk.queue()
+    total, own = len(queue.order.ids), len(queue.finished[visit.labeler])
+    everyone = len(queue.covered)
+    footer: list[Block] = []
+    if card and card.result in sitting.returned and not card.is_answered:
+        footer.append(Text("You passed over this one. If you cannot tell, answer Unsure.", "warn"))
+    if everyone > own:
+        footer.append(Text(f"{everyone:,} of {total:,} labelled by everyone together.", "quiet"))
+    place = f"Result {card.number:,} of {total:,}" if card and card.number else "Labelling"
+    return Frame(
+        title=place,
+        subtitle=f"{own:,} labelled by {visit.labeler} · {visit.run}",
+        progress=everyone / total if total else None,
+        footer=[*footer, *status_lines(visit)],
+        ending=[] if card else _ending(total, everyone, own),
+        can_go_on=own < total,
+    )
+
+
+def _ending(total: int, everyone: int, own: int) -> list[Block]:
+    if everyone < total:
+        state = f"Other labellers have the last {counted(total - everyone, 'result')} open."
+    else:
+        state = f"Every result in this run has its labels, and {own:,} of them have yours."
+    return [
+        Heading("Nothing is waiting for you", 1),
+        Text(state if total else "No result in this run is for a judge to decide."),
+        Text("Progress says whether the judge can be trusted. Review shows where you differ."),
+    ]

@@ -1,0 +1,140 @@
+"""Review: where judges differ from the labels, and what grading could not settle."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from judgetrust.app.bench import Finding, Frame, show_bench
+from judgetrust.app.draw import draw, say
+from judgetrust.app.exchange import Exchange
+from judgetrust.app.findings import label_findings, verdict_finding
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.card import Card
+from judgetrust.calibration.desk.reveal import Revealed, labelled_by, reveal
+from judgetrust.calibration.desk.sitting import ListSitting, Pick
+from judgetrust.calibration.disagreements import Disagreement
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Bullets, Heading, Text
+from judgetrust.reporting.judges_compared import group_disagreements
+
+_DIFFERING, _SENT = "Judge against labels", "Sent by grading"
+
+WHAT_SEEING_COSTS = (
+    "A label that anyone gives or changes on these results from now on still settles grades, but "
+    "trust keeps to the labels given before.",
+    "If the rubric is edited afterwards, these labels show what the edit did. It then takes "
+    "fresh ones to trust the judge.",
+)
+
+
+def show(visit: Visit) -> None:
+    top = st.container(horizontal=True, vertical_alignment="center")
+    view = top.segmented_control(
+        "View", [_DIFFERING, _SENT], default=_DIFFERING, required=True, label_visibility="collapsed"
+    )
+    if view == _SENT:
+        _sent_by_grading(visit)
+    elif revealed := _ask_to_reveal(visit):
+        judges = sorted({each.judge for each in revealed.disagreements})
+        judge = top.selectbox(
+            "Judge",
+            judges,
+            None,
+            placeholder="Every judge",
+            label_visibility="collapsed",
+            width=260,
+        )
+        _differing(visit, revealed, judge)
+
+
+def _ask_to_reveal(visit: Visit) -> Revealed | None:
+    own = labelled_by(visit.desk, visit.labeler)
+    if not own:
+        say("Label some results first. A verdict is shown only once you have labelled its result.")
+        return None
+    if not visit.desk.run.judges():
+        say("No judge has given verdicts on this run yet, so there is nothing to compare.")
+        return None
+    agreed: set[str] = visit.kept("agreed to see", set)
+    if not own <= agreed:
+        with st.container(width=720):
+            lead = f"See what the judges said about the {counted(len(own), 'result')} you labelled"
+            draw([Heading(lead), Bullets(WHAT_SEEING_COSTS)])
+            st.button("Show the verdicts", type="primary", on_click=agreed.update, args=[own])
+        return None
+    key = (own, visit.judging_stamp())
+    return visit.kept("revealed", lambda: reveal(visit.desk, visit.labeler), key=key)
+
+
+def _differing(visit: Visit, revealed: Revealed, judge: str | None) -> None:
+    chosen = [each for each in revealed.disagreements if judge in (None, each.judge)]
+    groups = group_disagreements(chosen)
+    if not groups:
+        say("No judge differs from the labels on the results that you labelled.", "good")
+        return
+    picks = [
+        Pick(first.result, ((first.dimension, first.assertion),), in_stored_order=True)
+        for first, *_ in groups
+    ]
+    exchange = visit.kept(
+        "list", lambda: Exchange(ListSitting(visit.desk, visit.labeler, picks)), picks
+    )
+
+    def frame(card: Card | None) -> Frame:
+        at = exchange.sitting.at
+        findings = [_finding(each, revealed) for each in groups[at]]
+        kind = words.DISAGREEMENT_NAMES[groups[at][0].kind]
+        return Frame(
+            title=f"{at + 1:,} of {len(groups):,}: {kind}",
+            subtitle=groups[at][0].result,
+            findings=[*(label_findings(visit, card) if card else ()), *findings],
+            footer=_after_a_change(groups[at]),
+        )
+
+    show_bench(exchange, frame)
+
+
+def _finding(found: Disagreement, revealed: Revealed) -> Finding:
+    about = (found.judge, found.dimension, found.assertion)
+    verdicts = {(v.judge, v.dimension, v.assertion): v for v in revealed.verdicts[found.result]}
+    lead = f"The label is {found.label}, and "
+    return verdict_finding(verdicts[about], lead, "bad" if found.kind == "false_done" else "warn")
+
+
+def _after_a_change(group: Sequence[Disagreement]) -> list[Text]:
+    text = f"If the judge is right, change your answer. Trust keeps the blind {group[0].label}."
+    return [Text(text, "quiet")]
+
+
+def _sent_by_grading(visit: Visit) -> None:
+    exchange = visit.kept(
+        "list",
+        lambda: _open_queue(visit),
+        key=(_SENT, visit.judging_stamp()),
+    )
+    total = len(exchange.sitting.picks)
+    if not total:
+        say("Grading has sent nothing from this run to review.")
+        return
+    why = "Grading could not settle this result. Your answers will. Why it came here stays hidden."
+
+    def frame(card: Card | None) -> Frame:
+        at = exchange.sitting.at
+        return Frame(
+            title=f"{at + 1:,} of {total:,} to settle" if card else "Sent by grading",
+            subtitle=visit.run,
+            progress=at / total,
+            footer=[Text(why, "quiet")] if card else [],
+            ending=[
+                Heading("That was the last one", 1),
+                Text(f"To count your answers in, run: {words.command('grade', visit.run)}"),
+            ],
+        )
+
+    show_bench(exchange, frame)
+
+
+def _open_queue(visit: Visit) -> Exchange:
+    picks = visit.workspace.sent_to_review(visit.run)
+    return Exchange(ListSitting(visit.desk, visit.labeler, picks, moves_on=True))

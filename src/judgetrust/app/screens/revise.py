@@ -1,0 +1,75 @@
+"""Revise: edit a question, judge the labelled results again, and see what changed."""
+
+import streamlit as st
+
+from judgetrust.app.draw import draw, say
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.masking import masked
+from judgetrust.calibration.desk.reveal import labelled_by
+from judgetrust.calibration.revision.revise import Revision
+from judgetrust.judging.judges import Judge, load_judge
+from judgetrust.records.rubric import ASSERTIONS
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Bullets, NextStep, Text
+from judgetrust.reporting.revision import describe_revision
+
+_FIELDS = {"question": ("Question", 68), "yes_when": ("Yes when", 170), "no_when": ("No when", 170)}
+_HOW = (
+    "Change the wording, then try it. The judge answers again, and you see which results the "
+    "edit fixed and which it broke.",
+    "Only labels whose verdicts have been shown are used, or all of them if none has been. "
+    "Trusting the new wording takes fresh labels.",
+    "The rubric's file changes only when you save.",
+)
+
+
+def show(visit: Visit) -> None:
+    top = visit.heading("Revise")
+    store = visit.workspace.store
+    loaded = (load_judge(store, name) for name in visit.desk.run.judges())
+    judges = {judge.name: judge for judge in loaded if judge.kind in ("model", "python")}
+    if not judges:
+        why = "No judge that reads a rubric has given verdicts on this run, so there is no wording "
+        why += "to try. Imported verdicts cannot be asked again."
+        draw([Text(why), NextStep(words.command("judge", visit.run, "--judge", "NAME"))])
+        return
+    names = sorted(judges, key=lambda name: judges[name].kind)
+    judge = judges[top.selectbox("Judge", names, width=220)]
+    name = top.selectbox("Dimension", [q for q in judge.questions if q != ASSERTIONS], width=220)
+    tried: list[Revision] = visit.kept("revision", list, key=(judge.name, name))
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        wording, is_asked, is_saved = _edit(judge, name)
+    with right:
+        if is_asked or is_saved:
+            tried[:] = [_revise(visit, judge, name, wording, save=is_saved)]
+        if tried:
+            draw(describe_revision(masked(tried[0], labelled_by(visit.desk, visit.labeler))))
+        else:
+            draw([Bullets(_HOW)])
+            if judge.kind == "python":
+                say("This judge is Python code, so wording alone does not change what it answers.")
+
+
+def _edit(judge: Judge, name: str) -> tuple[dict[str, str], bool, bool]:
+    dimension = judge.questions[name].dimension
+    with st.form("wording", border=False):
+        wording = {
+            field: st.text_area(label, getattr(dimension, field, ""), height=height) or ""
+            for field, (label, height) in _FIELDS.items()
+        }
+        with st.container(horizontal=True):
+            is_asked = st.form_submit_button("Try this wording", type="primary")
+            is_saved = st.form_submit_button("Save to the rubric")
+    if judge.kind == "model":
+        say(f"Either button asks {judge.settings.model} about each of those labels.", "quiet")
+    return wording, is_asked, is_saved
+
+
+def _revise(
+    visit: Visit, judge: Judge, name: str, wording: dict[str, str], *, save: bool
+) -> Revision:
+    with st.spinner("Judging the labelled results"):
+        return visit.workspace.revise(
+            visit.run, judge=judge.name, dimension=name, wording=wording, apply=save
+        )

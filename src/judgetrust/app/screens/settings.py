@@ -1,0 +1,53 @@
+"""Settings: who is labelling which run, what they are asked, and how a team shares it."""
+
+import streamlit as st
+
+from judgetrust.app.draw import draw, say
+from judgetrust.app.screens.start import upload_run
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.questions import read_plan
+from judgetrust.reporting.blocks import Heading
+
+
+def show(visit: Visit) -> None:
+    visit.heading("Settings")
+    left, right = st.columns(2, gap="large")
+    with left:
+        _name(visit)
+        _plan(visit)
+    with right:
+        draw([Heading("Add a run")])
+        upload_run(visit.workspace)
+
+
+def _name(visit: Visit) -> None:
+    draw([Heading("You")])
+    name = st.text_input("Your name", visit.labeler, disabled=visit.is_logged_in, max_chars=80)
+    if name.strip() not in ("", visit.labeler):
+        visit.desk.release(visit.labeler)
+        st.session_state["labeler"] = name.strip()
+        st.rerun()
+
+
+def _plan(visit: Visit) -> None:
+    plan = read_plan(visit.desk.run)
+    rubrics = ["", *visit.workspace.store.rubric_paths()]
+    draw([Heading("Everyone who labels this run")])
+    with st.form("plan", border=False):
+        rubric = st.selectbox(
+            "Questions",
+            rubrics,
+            rubrics.index(plan.rubric) if plan.rubric in rubrics else 0,
+            format_func=lambda name: f"The rubric {name}" if name else "What its judges answer",
+        )
+        overlap = st.slider(
+            "Results that get a second labeller, to see how well people agree",
+            0,
+            100,
+            round(plan.overlap * 100),
+            5,
+            format="%d%%",
+        )
+        if st.form_submit_button("Save"):
+            visit.workspace.plan_labelling(visit.run, rubric=rubric, overlap=overlap / 100)
+            say("Saved.", "good")

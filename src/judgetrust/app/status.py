@@ -1,0 +1,45 @@
+"""Each dimension's status for the Label page, worked out while the labeller reads."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from judgetrust.app.visit import Visit
+from judgetrust.calibration.desk.progress import STEP, LabellingProgress
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Text
+from judgetrust.reporting.calibration import is_unlikely
+from judgetrust.reporting.labelling import best_judges
+
+# On a larger run the sums would slow the keys down, even from another thread.
+_MOST_RESULTS = 5000
+_worker = ThreadPoolExecutor(1, thread_name_prefix="status")
+
+
+def status_lines(visit: Visit) -> list[Block]:
+    """The last status that is ready. Nothing ever waits for it."""
+    queue = visit.desk.queue()
+    if len(queue.order.ids) > _MOST_RESULTS:
+        return [Text("The Progress page says how many more labels it takes.", "quiet")]
+    coming: Future[LabellingProgress] = visit.kept(
+        "status to come",
+        lambda: _worker.submit(visit.workspace.labelling_progress, visit.run),
+        key=(len(queue.covered) // STEP, len(queue.covered) == len(queue.order.ids)),
+    )
+    lines: list[Block] = visit.kept("status", list)
+    # A fault in a judge's files must not stop the labelling. The Progress page reports it.
+    if coming.done() and not coming.exception():
+        lines[:] = _describe(coming.result())
+    return lines
+
+
+def _describe(found: LabellingProgress) -> list[Block]:
+    lines: list[Block] = []
+    for name, best in best_judges(found).items():
+        line = f"{name}: {best.judge} is {best.status}."
+        if best.status == "unproven" and best.labels_needed and not is_unlikely(best):
+            line += f" About {counted(best.labels_needed, 'more label')} could settle it."
+        elif best.status == "unproven" and best.labels_needed:
+            line += " It is unlikely to pass."
+        tone = "quiet" if best.status == "unproven" else words.STATUS_TONES[best.status]
+        lines.append(Text(line, tone))
+    return lines or [Text("No judge has run yet. Your labels will serve any that does.", "quiet")]

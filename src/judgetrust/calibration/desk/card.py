@@ -1,0 +1,53 @@
+"""One result as one labeller is shown it, with the questions and their answers so far."""
+
+from dataclasses import dataclass
+
+from judgetrust.records.answers import LabelAnswer
+from judgetrust.records.rendering import Field
+from judgetrust.records.result import Result
+from judgetrust.records.rubric import Dimension
+
+_OPPOSITE: dict[LabelAnswer | None, LabelAnswer] = {"yes": "no", "no": "yes"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Asked:
+    name: str
+    dimension: Dimension
+    assertion: str = ""
+    # About the outputs in the order in which they are shown.
+    answer: LabelAnswer | None = None
+    note: str = ""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.name, self.assertion
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    run: str
+    labeler: str
+    # The id may name the agent or the outcome: it is not for the labeller's eyes.
+    result: str
+    result_hash: str
+    # Its place in the run's order, from 1. None for a result that no judge decides.
+    number: int | None
+    # Only what a judge sees, and a pair in the order in which it is shown.
+    shown: Result
+    sees: tuple[Field, ...]
+    swapped: bool
+    adjudicating: bool
+    questions: tuple[Asked, ...]
+
+    @property
+    def is_answered(self) -> bool:
+        return all(question.answer for question in self.questions)
+
+
+def turned(answer: LabelAnswer | None, swapped: bool) -> LabelAnswer | None:
+    """Between the stored order of a pair and the shown one, either way.
+
+    A question about a pair asks whether the first output is the better one.
+    """
+    return _OPPOSITE.get(answer, answer) if swapped else answer

@@ -1,0 +1,120 @@
+"""What labellers are asked about a run, and how a team shares it out."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from judgetrust.calibration.desk.stamps import stamp
+from judgetrust.judging.judges import describe_dimension
+from judgetrust.records.errors import JudgetrustError
+from judgetrust.records.judge import CODE_JUDGE, JudgeSettings
+from judgetrust.records.rendering import EVERYTHING, Field
+from judgetrust.records.rubric import ASSERTIONS, Dimension
+from judgetrust.records.stored import Stored
+from judgetrust.records.verdict import BareVerdict
+from judgetrust.storage.reading import read_record
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+
+class Plan(Stored, frozen=True, kw_only=True):
+    """runs/<run>/labelling.json: the choices that all of a run's labellers share."""
+
+    # Empty: whatever the run's judges are asked.
+    rubric: str = ""
+    # The share of results that get a second labeller.
+    overlap: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Questionnaire:
+    # Empty where nothing says what to ask, and someone must choose a rubric.
+    dimensions: Mapping[str, Dimension]
+    sees: tuple[Field, ...] = EVERYTHING
+
+
+def read_plan(run: StoredRun) -> Plan:
+    return read_record(_plan_path(run), Plan) or Plan()
+
+
+def change_plan(store: Store, run: StoredRun, *, rubric: str | None, overlap: float | None) -> Plan:
+    """None leaves a choice as it is."""
+    if rubric:
+        store.rubric(rubric)
+    if overlap is not None and not 0 <= overlap <= 1:
+        raise JudgetrustError(
+            f"The overlap is a share from 0 to 1, not {overlap:g}. For one result in five, use 0.2."
+        )
+    earlier = read_plan(run)
+    plan = Plan(
+        rubric=earlier.rubric if rubric is None else rubric,
+        overlap=earlier.overlap if overlap is None else overlap,
+    )
+    if plan != earlier:
+        store.disk.replace_record(_plan_path(run), plan)
+    return plan
+
+
+def questions_stamp(store: Store, run: StoredRun) -> Hashable:
+    """Stays the same while a live judge adds verdicts, which change no question."""
+    judges = store.judge_paths()
+    verdicts = list(run.folder.glob("verdicts/*.jsonl"))
+    files = [*store.rubric_paths().values(), *judges.values(), _plan_path(run)]
+    files += [path for path in verdicts if path.stem not in judges]
+    return stamp([*files, run.folder / "checks.json"]), frozenset(verdicts)
+
+
+def questionnaire_for(store: Store, run: StoredRun, labelled: Collection[str]) -> Questionnaire:
+    """The chosen rubric; or what the run's judges answer; or what it has been labelled on."""
+    if chosen := read_plan(run).rubric:
+        return _questionnaire(store, [chosen], {})
+    rubrics: list[str] = []
+    imported: dict[str, str | None] = {}
+    for judge in sorted({*run.judges(), run.checks().judge} - {"", CODE_JUDGE}):
+        settings = store.judge_settings(judge) or JudgeSettings()
+        if settings.kind == "recorded":
+            answered = (verdict.dimension for verdict in run.verdicts(judge, BareVerdict))
+            imported |= dict.fromkeys(answered, settings.rubric)
+        elif rubric := _rubric_of(store, settings):
+            rubrics.append(rubric)
+    if rubrics or imported:
+        return _questionnaire(store, rubrics, imported)
+    names = set(labelled) - {ASSERTIONS}
+    fitting = [r for r in store.rubric_paths() if names <= store.rubric(r).dimensions.keys()]
+    if len(fitting) == 1:
+        return _questionnaire(store, fitting, {})
+    return _questionnaire(store, [], dict.fromkeys(sorted(names)))
+
+
+def _rubric_of(store: Store, settings: JudgeSettings) -> str | None:
+    members = (store.judge_settings(name) for name in settings.panel)
+    return settings.rubric or next((m.rubric for m in members if m and m.rubric), None)
+
+
+def _questionnaire(
+    store: Store, rubrics: list[str], imported: Mapping[str, str | None]
+) -> Questionnaire:
+    read = [store.rubric(name) for name in dict.fromkeys(rubrics)]
+    dimensions = {name: each for rubric in read for name, each in rubric.dimensions.items()}
+    for name, rubric in imported.items():
+        if name not in dimensions and name != ASSERTIONS:
+            dimensions[name] = describe_dimension(store, name, rubric) or undescribed(name)
+    seen = {field for rubric in read for field in rubric.sees} or set(EVERYTHING)
+    return Questionnaire(dimensions=dimensions, sees=tuple(f for f in EVERYTHING if f in seen))
+
+
+def undescribed(name: str) -> Dimension:
+    """Stands in for an imported dimension that no rubric describes."""
+    words = name.replace("_", " ").strip()
+    return Dimension(
+        question=f"{words[:1].upper()}{words[1:]}?",
+        yes_when="The work passes on this point. No rubric describes it, so go by its name.",
+        no_when="The work fails on this point.",
+    )
+
+
+def _plan_path(run: StoredRun) -> Path:
+    return run.folder / "labelling.json"

@@ -1,0 +1,110 @@
+"""Labelling in words: how far it has got, and the figures and charts so far."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from judgetrust.calibration.desk.card import Card
+from judgetrust.calibration.desk.progress import FIRST_FIGURES, STEP, LabellingProgress
+from judgetrust.calibration.summary import Calibration
+from judgetrust.records.rendering import as_text
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Bullets, Chart, Code, Heading, Table, Text
+from judgetrust.reporting.calibration import reason
+from judgetrust.reporting.charts import FIGURE_NAMES, Figure, confusion_chart, interval_chart
+from judgetrust.reporting.judges_compared import describe_labellers
+
+_CHARTED: tuple[Figure, ...] = (
+    "false_done",
+    "failures_passed",
+    "passes_failed",
+    "agreement",
+    "kappa",
+    "pass_rate",
+)
+
+
+def describe_card(card: Card) -> list[Block]:
+    rows = [[q.name, q.assertion or q.dimension.question, q.answer or ""] for q in card.questions]
+    return [Code(as_text(card.shown, card.sees)), Table(["Dimension", "Question", "Answer"], rows)]
+
+
+def best_judges(found: LabellingProgress) -> dict[str, Calibration]:
+    """On each dimension, the judge that is nearest to being trusted."""
+    best: dict[str, Calibration] = {}
+    for each in found.figures.calibrations:
+        best.setdefault(each.dimension, each)
+    return best
+
+
+def describe_progress(found: LabellingProgress) -> list[Block]:
+    best = best_judges(found)
+    rows: list[list[str | Text]] = []
+    for each in found.dimensions:
+        row: list[str | Text] = [each.dimension, f"{each.sample:,}", f"{each.others:,}"]
+        row.append(f"{each.unsure:,}")
+        if judge := best.get(each.dimension):
+            rows.append([*row, judge.judge, words.status_text(judge.status), reason(judge)])
+        else:
+            rows.append([*row, "", "", "No judge has answered this yet."])
+    columns = ["Dimension", "Labels that count", "Other labels", "Unsure", "Best judge", "Status"]
+    blocks: list[Block] = [
+        Text(f"{found.labelled:,} of {counted(found.results, 'result')} labelled.", "strong"),
+        Table([*columns, "Why"], rows),
+        Bullets(progress_notes(found)),
+    ]
+    if found.by_labeller:
+        people = [[name, f"{count:,}"] for name, count in found.by_labeller.items()]
+        blocks += [Heading("Labellers"), Table(["Labeller", "Results"], people)]
+    return blocks
+
+
+def describe_team(found: LabellingProgress) -> list[Block]:
+    """How well labellers agree with each other, beside how well the best judge agrees."""
+    best = best_judges(found)
+    blocks: list[Block] = []
+    for agreement in found.figures.labellers:
+        blocks += describe_labellers(agreement)
+        if (judge := best.get(agreement.dimension)) and judge.kappa:
+            kappa = words.score_with_range(judge.kappa)
+            blocks.append(Text(f"Beside that, {judge.judge} against the labels: kappa {kappa}."))
+    scale = "Kappa is agreement beyond what chance would give: 0 is none, and 1 is perfect."
+    return [*blocks, Text(scale, "quiet")] if blocks else []
+
+
+def progress_notes(found: LabellingProgress) -> list[str]:
+    notes = [*found.figures.notes, *held_back_notes(found)]
+    if any(each.others for each in found.dimensions):
+        notes.append(
+            "Labels count towards trust when they follow the run's random order with no gap. "
+            "Other labels were hand-picked, or wait behind a result that is still unanswered."
+        )
+    if not found.figures.calibrations:
+        notes.append("The labels will serve any judge that grades this run later. Start with 30.")
+    if found.disputes:
+        notes.append(f"Labellers differ on {counted(found.disputes, 'question')}: adjudicate them.")
+    return notes
+
+
+def held_back_notes(found: LabellingProgress) -> list[str]:
+    if not found.held_back or not found.figures.calibrations:
+        return []
+    return [
+        f"The judges' figures leave out the newest {counted(found.held_back, 'labelled result')}. "
+        f"They start at {FIRST_FIGURES} results and move {STEP} at a time, so that they cannot "
+        "give away a single verdict."
+    ]
+
+
+def interval_charts(judges: Sequence[Calibration]) -> list[Chart]:
+    """One for each figure that any of the judges has."""
+    return [
+        Chart(partial(interval_chart, judges, figure), f"{FIGURE_NAMES[figure]}, by judge.")
+        for figure in _CHARTED
+        if any(getattr(each, figure) for each in judges)
+    ]
+
+
+def confusion_charts(judge: Calibration) -> list[Chart]:
+    caption = f"What {judge.judge} said about the labelled results."
+    return [Chart(partial(confusion_chart, judge), caption)] if judge.agreement else []
