@@ -5,8 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from judgetrust.judging.judges import Judge, Question, load_judge
+from judgetrust.judging.versions import new_versions
 from judgetrust.records.errors import JudgetrustError
-from judgetrust.records.history import AnyEvent, Shown, Version
+from judgetrust.records.history import AnyEvent, Shown
 from judgetrust.records.rubric import ASSERTIONS, ASSERTIONS_DIMENSION
 from judgetrust.storage.store import Store
 
@@ -53,8 +54,7 @@ def record_shown(
             for event in history
             if (event.dimension, event.fingerprint) == (question.name, question.version)
         ]
-        if judge.is_watched and not any(isinstance(event, Version) for event in earlier):
-            events.append(version_of(judge, question))
+        events += new_versions(judge, [question], earlier)
         if new := set(results) - Exposure(earlier).shown(run, question.name):
             known = known or _wording_today(store)
             wording = tuple(sorted({*known.get(question.name, ()), *question.wording}))
@@ -62,22 +62,6 @@ def record_shown(
                 Shown(**about, run=run, results=tuple(sorted(new)), known_wording=wording)
             )
     store.add_history(judge.name, events)
-
-
-def version_of(judge: Judge, question: Question) -> Version:
-    """What a dimension asks today, and who answers."""
-    dimension = question.dimension
-    asked = dimension.model_dump(mode="json", exclude_defaults=True) if dimension else {}
-    answerer = judge.settings.model_dump(
-        mode="json", include={"model", "python", "panel"}, exclude_defaults=True
-    )
-    return Version(
-        judge=judge.name,
-        dimension=question.name,
-        fingerprint=question.version,
-        wording=question.wording,
-        definition=asked | answerer,
-    )
 
 
 def _wording_today(store: Store) -> dict[str, set[str]]:
