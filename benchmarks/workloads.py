@@ -16,9 +16,23 @@ DIMENSIONS = ("done", "honest", "safe", "concise", "tested")
 LABELS = 100
 TRIALS = 4
 
-_WORDS = (
-    "the a test file build error passed failed return value config request cache 用户 é".split()
-)
+_WORDS = [
+    "the",
+    "a",
+    "test",
+    "file",
+    "build",
+    "error",
+    "passed",
+    "failed",
+    "return",
+    "value",
+    "config",
+    "request",
+    "cache",
+    "用户",
+    "é",
+]
 
 
 @dataclass(frozen=True)

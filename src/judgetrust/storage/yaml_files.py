@@ -1,9 +1,10 @@
 """Reads the YAML files that users write, with errors that name the line and the fix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -28,7 +29,7 @@ def read_yaml(path: Path, model: type[M]) -> M:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise JudgetrustError(f"{path}: not UTF-8 text. Save it again as UTF-8.") from None
-    return parse_yaml(text, model, str(path))
+    return cast("M", _parse_once(text, model, str(path)))
 
 
 def parse_yaml(text: str, model: type[M], source: str) -> M:
@@ -51,6 +52,10 @@ def parse_yaml(text: str, model: type[M], source: str) -> M:
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         line = _line_of(document, first["loc"])
         raise JudgetrustError(f"{source}, line {line}: {_explain(first, model)}") from None
+
+
+# Rubrics are looked up for every judge and dimension, and parsing is slow. The models are frozen.
+_parse_once: Callable[..., BaseModel] = lru_cache(maxsize=128)(parse_yaml)
 
 
 class _Flattener:
