@@ -33,7 +33,7 @@ def try_wording(
     tried = revise_run(store, run, name, dimension=dimension, draft=draft, progress=progress)
     revision = _with_edit(store, judge, tried, draft, save=save)
     if revision.saved:
-        # It is a version now. Its verdicts are stored, so this asks nothing.
+        # Puts on record that this version's verdicts were shown. It asks nothing.
         revise_run(store, run, name, dimension=dimension, judge_again=False)
     return revision
 

@@ -20,6 +20,7 @@ from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.rubric import Dimension
+from judgetrust.records.text import one_line
 from judgetrust.storage.rubric_edits import reworded
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
@@ -65,7 +66,7 @@ def revise_run(
     judge_again: bool = True,
     progress: Progress = no_progress,
 ) -> Revision:
-    """`draft` is wording to try in place of the file's. It becomes a version only once saved."""
+    """`draft` is wording to try in place of the file's. The file is not changed."""
     saved = load_judge(store, name)
     judge = with_wording(store, saved, draft) if draft else saved
     if draft:
@@ -73,9 +74,14 @@ def revise_run(
         revise_run(store, run, name, dimension=dimension, progress=progress)
     evidence = Evidence(store)
     seen = seen_labels(evidence, run, judge, dimension)
-    asked = {each.name: to_judge_again(evidence, judge, each) for each in seen if judge_again}
-    if judge.is_watched and any(asked.values()):
-        _judge(store, run, judge, asked, progress)
+    asked = {
+        each.name: to_judge_again(evidence, judge, each)
+        for each in seen
+        if judge_again and judge.is_watched
+    }
+    causes: list[str] = []
+    if any(asked.values()):
+        causes = _judge(store, run, judge, asked, progress)
         seen = seen_labels(evidence, run, judge, dimension)
     if not draft:
         record_seen(evidence, run, judge, seen)
@@ -88,11 +94,11 @@ def revise_run(
         dimensions=[_describe(evidence, judge, each, saved) for each in seen],
         weak_spots=weak_spots([each.comparison for each in seen]),
         errors=sum(
-            row.verdict == "error" and row.result in asked.get(each.name, ())
+            row.verdict in ("error", "missing") and row.result in asked.get(each.name, ())
             for each in seen
             for row in each.rows
         ),
-        notes=_notes(run, seen),
+        notes=(*_notes(run, seen), *causes),
     )
 
 
@@ -113,13 +119,19 @@ def with_wording(store: Store, judge: Judge, dimensions: Mapping[str, Dimension]
 
 def _judge(
     store: Store, run: StoredRun, judge: Judge, asked: Mapping[str, set[str]], progress: Progress
-) -> None:
+) -> list[str]:
+    """Returns why any verdicts did not come."""
     from judgetrust.judging.engine import judge_run
 
+    causes = []
     # One at a time: a label can be tuning on one dimension and fresh on another.
     for name, results in asked.items():
         if results:
-            judge_run(store, run, judge, only=results, dimensions=[name], progress=progress)
+            judged = judge_run(
+                store, run, judge, only=results, dimensions=[name], progress=progress
+            )
+            causes += [f"A judge error: {one_line(each.error, 200)}" for each in judged.causes]
+    return list(dict.fromkeys(causes))
 
 
 def _describe(evidence: Evidence, judge: Judge, seen: Seen, saved: Judge) -> DimensionRevision:

@@ -7,11 +7,12 @@ from typing import Any
 
 from judgetrust.calibration.cells import VerdictClass, plain_counts, verdict_class
 from judgetrust.calibration.comparison import Comparison, Row
-from judgetrust.calibration.exposure import version_of
 from judgetrust.calibration.revision.changes import Change, Classes, change_between
 from judgetrust.judging.current import Unit, current_verdicts
 from judgetrust.judging.judges import Judge
-from judgetrust.records.history import AnyEvent, Version
+from judgetrust.judging.versions import new_versions
+from judgetrust.records.history import AnyEvent, Shown, Version
+from judgetrust.records.stored import digest
 from judgetrust.records.verdict import BareVerdict
 from judgetrust.stats.counts import Counts
 from judgetrust.stats.estimate import Estimate, proportion
@@ -47,7 +48,7 @@ class VersionHistory:
 
 
 def versions_of(history: Iterable[AnyEvent], judge: Judge, dimension: str) -> list[Version]:
-    """The versions whose verdicts have been shown, in order of first use."""
+    """In order of first use. A recorded judge has none that can be told apart."""
     found: dict[str, Version] = {}
     for event in history:
         if isinstance(event, Version) and (event.judge, event.dimension) == (judge.name, dimension):
@@ -56,7 +57,7 @@ def versions_of(history: Iterable[AnyEvent], judge: Judge, dimension: str) -> li
 
 
 def version_history(
-    history: Iterable[AnyEvent],
+    history: Sequence[AnyEvent],
     judge: Judge,
     comparison: Comparison,
     results: Collection[str],
@@ -65,13 +66,16 @@ def version_history(
 ) -> VersionHistory:
     """Every version on the labels of `results`.
 
-    The current one is compared with the fingerprint `against`, or else the latest other one.
+    The current one is compared with the fingerprint `against`, or else with the latest other one
+    that was in use: wording that was only tried is listed, but is no standard to meet.
     """
     question = comparison.question
     rows = [row for row in comparison.rows if row.result in results and row.label != "unsure"]
     versions = versions_of(history, judge, question.name)
-    if all(version.fingerprint != question.version for version in versions):
-        versions.append(version_of(judge, question))
+    versions += new_versions(judge, [question], versions)
+    if not judge.is_watched:
+        about = {"judge": judge.name, "dimension": question.name, "fingerprint": question.version}
+        versions = [Version(**about, wording=(), definition={})]
     classes = {
         version.fingerprint: {row.unit: row.verdict for row in rows}
         if version.fingerprint == question.version
@@ -83,7 +87,12 @@ def version_history(
         for place, version in enumerate(versions)
     ]
     others = [each for each in figures if each.counts.total and not each.is_current]
-    earlier = max(others, key=lambda v: (v.fingerprint == against, v.number), default=None)
+    used = {e.fingerprint for e in history if isinstance(e, Shown) and e.judge == judge.name}
+    earlier = max(
+        others,
+        key=lambda each: (each.fingerprint == against, each.fingerprint in used, each.number),
+        default=None,
+    )
     change = earlier and change_between(
         rows, classes[earlier.fingerprint], classes[question.version]
     )
@@ -101,7 +110,9 @@ def classes_at(
 ) -> dict[Unit, VerdictClass]:
     """Another version's verdicts. Like the labels, they are read with today's `passes_on`."""
     question = comparison.question
-    then = replace(judge, questions={question.name: replace(question, fingerprint=fingerprint)})
+    questions = {question.name: replace(question, fingerprint=fingerprint)}
+    # Without members, a panel's old verdicts are not held to today's votes.
+    then = replace(judge, questions=questions, members=())
     verdicts = current_verdicts(comparison.run, then, BareVerdict, only=results)
     return {
         unit: verdict_class(verdict.answer, question.passes_on)
@@ -131,7 +142,7 @@ def _figures(
 
 def _changed(old: Version, new: Version) -> list[str]:
     had, has = old.definition, new.definition
-    keys = [key for key in {**had, **has} if had.get(key) != has.get(key)]
-    if old.wording[1:] != new.wording[1:]:
+    keys = [key for key in {**had, **has} if digest(had.get(key)) != digest(has.get(key))]
+    if "python" in has and old.wording[1:] != new.wording[1:]:
         keys.append("source")
     return keys or ["settings"]
