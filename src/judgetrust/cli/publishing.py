@@ -1,5 +1,30 @@
-"""Commands."""
+"""judgetrust report."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from judgetrust.cli.common import AsJson, progress_bar, show, workspace
+
 commands = typer.Typer()
+
+
+@commands.command()
+def report(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: every judge with verdicts.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="A folder, or an .html or .md file. Default: reports/."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML file that works offline, and Markdown for a pull request."""
+    with progress_bar("Reading judges") as progress:
+        found = workspace().report(run, judge=judge, out=out, progress=progress)
+    show(found, as_json)

@@ -15,7 +15,7 @@ from judgetrust.reporting.blocks import Tone
 from judgetrust.stats.estimate import Estimate
 
 if TYPE_CHECKING:
-    from altair import LayerChart, TopLevelMixin
+    from altair import HConcatChart, LayerChart, TopLevelMixin
 
 Spec = dict[str, Any]
 Figure = Literal[
@@ -66,6 +66,7 @@ _CONFIG: Spec = {
         "titleFontWeight": "normal",
     },
 }
+_PAGE: Spec = {"config": _CONFIG, "background": "transparent"}
 
 
 @dataclass(frozen=True)
@@ -81,32 +82,59 @@ class Interval:
 
 def interval_chart(calibrations: Sequence[Calibration], figure: Figure) -> "LayerChart":
     """One figure of each calibration, with its interval and, where it has one, its limit."""
-    judges = {each.judge for each in calibrations}
-    dimensions = {each.dimension for each in calibrations}
-    rows = []
-    for each in calibrations:
-        parts = [each.judge] if len(judges) > 1 or len(dimensions) == 1 else []
-        name = " / ".join([*parts, each.dimension] if len(dimensions) > 1 else parts)
-        limit = next((state.limit for state in each.limits if state.name == figure), None)
-        tone = words.STATUS_TONES[each.status]
-        rows.append(Interval(name, getattr(each, figure), tone, limit=limit))
     return intervals_chart(
-        rows,
+        _rows(calibrations, figure),
         title=FIGURE_NAMES[figure],
         percent=figure != "kappa",
         around_zero=figure == "leniency",
     )
 
 
+def limits_chart(calibrations: Sequence[Calibration]) -> "HConcatChart":
+    """The three error rates side by side, each against its limit."""
+    import altair as alt
+
+    panels = [
+        _intervals(_rows(calibrations, figure), title, width=165, named=place == 0)
+        for place, (figure, title) in enumerate(words.LIMIT_NAMES.items())
+    ]
+    return alt.HConcatChart.from_dict({"hconcat": panels, "spacing": 26, **_PAGE}, validate=False)
+
+
 def intervals_chart(
     rows: Sequence[Interval], *, title: str, percent: bool = True, around_zero: bool = False
 ) -> "LayerChart":
     """A dot and a bar for each row, in the order given. `around_zero` suits differences."""
+    return _chart(_intervals(rows, title, percent=percent, around_zero=around_zero))
+
+
+def _rows(calibrations: Sequence[Calibration], figure: str) -> list[Interval]:
+    judges = {each.judge for each in calibrations}
+    dimensions = {each.dimension for each in calibrations}
+    rows = []
+    for each in calibrations:
+        parts = [each.dimension] if len(dimensions) > 1 else []
+        name = " / ".join([*parts, each.judge] if len(judges) > 1 or not parts else parts)
+        limit = next((state.limit for state in each.limits if state.name == figure), None)
+        tone = words.STATUS_TONES[each.status]
+        rows.append(Interval(name, getattr(each, figure), tone, limit=limit))
+    return rows
+
+
+def _intervals(
+    rows: Sequence[Interval],
+    title: str,
+    *,
+    percent: bool = True,
+    around_zero: bool = False,
+    width: int = 380,
+    named: bool = True,
+) -> Spec:
     values = [_interval_values(place, row, percent) for place, row in enumerate(rows)]
     ends = [value[end] for value in values for end in ("low", "high") if end in value]
     reach = max([0.1, *map(abs, ends)])
     domain = [-reach, reach] if around_zero else [min([0, *ends]), max([1, *ends])]
-    axis = {"format": ".0%" if percent else ".1f", "tickCount": 5, "title": None}
+    axis = {"format": ".0%" if percent else ".1f", "tickCount": width // 70, "title": None}
 
     def across(field: str) -> Spec:
         scale = {"domain": domain, "nice": around_zero}
@@ -115,13 +143,15 @@ def intervals_chart(
     # Rows are told apart by their place, since two long names may be cut to the same text.
     names = {"labelExpr": "slice(datum.label, indexof(datum.label, ' ') + 1)", "title": None}
     order = {"domain": [value["row"] for value in values]}
-    down = {"y": {"field": "row", "type": "nominal", "scale": order, "axis": names}}
+    down = {
+        "y": {"field": "row", "type": "nominal", "scale": order, "axis": names if named else None}
+    }
     colour = {**down, "color": _as_given("colour")}
     dot = {**colour, "x": across("value"), "shape": _as_given("shape")}
     step = 24 if len(rows) <= 20 else 17
     layers = [
         _layer(
-            {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "opacity": 0.45},
+            {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "opacity": 0.55},
             {**colour, "x": across("low"), "x2": {"field": "high"}},
         ),
         _layer({"type": "point", "filled": True, "size": 80, "opacity": 1}, dot),
@@ -138,7 +168,7 @@ def intervals_chart(
         layers.append(_layer(tick, {**down, "x": across("limit")}))
     if around_zero:
         layers += _reference("x", across("at"), 0, "")
-    return _chart(layers, values, title=title, width=380, height=step * max(1, len(rows)))
+    return _layered(layers, values, title=title, width=width, height=step * max(1, len(rows)))
 
 
 def band_chart(
@@ -185,7 +215,7 @@ def band_chart(
     ]
     if limit is not None:
         layers += _reference("y", up("at"), limit, f"limit {limit * 100:g}%")
-    return _chart(layers, values, title=title, width=440, height=200)
+    return _chart(_layered(layers, values, title=title, width=440, height=200))
 
 
 def confusion_chart(calibration: Calibration) -> "LayerChart":
@@ -229,7 +259,7 @@ def confusion_chart(calibration: Calibration) -> "LayerChart":
         ),
         _layer({"type": "text", "fontSize": 11, "dy": 12}, {**place, "text": {"field": "kind"}}),
     ]
-    return _chart(layers, values, title="", width=170, height=27 * len(cells))
+    return _chart(_layered(layers, values, title="", width=170, height=27 * len(cells)))
 
 
 def chart_svg(chart: "TopLevelMixin") -> str:
@@ -276,12 +306,15 @@ def _reference(channel: Literal["x", "y"], position: Spec, at: float, name: str)
     return [{**layer, "data": {"values": [{"at": at}]}} for layer in layers]
 
 
-def _chart(
+def _layered(
     layers: list[Spec], values: Sequence[Mapping[str, object]], *, title: str, **size: int
-) -> "LayerChart":
+) -> Spec:
+    heading = {"title": printable(title)} if title else {}
+    return {"layer": layers, "data": {"values": values}, **heading, **size}
+
+
+def _chart(spec: Spec) -> "LayerChart":
     import altair as alt
 
-    spec = {"layer": layers, "data": {"values": values}, "config": _CONFIG, **size}
-    spec |= {"background": "transparent", **({"title": printable(title)} if title else {})}
     # Checking against the schema takes far longer than drawing; the tests do it.
-    return alt.LayerChart.from_dict(spec, validate=False)
+    return alt.LayerChart.from_dict(spec | _PAGE, validate=False)

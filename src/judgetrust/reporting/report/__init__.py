@@ -1,0 +1,1 @@
+"""The report on a run: one HTML file, and Markdown for a pull request."""

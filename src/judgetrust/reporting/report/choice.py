@@ -1,0 +1,54 @@
+"""Which judge to use on each dimension."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from judgetrust.calibration.calibrate import rank
+from judgetrust.calibration.summary import Calibration
+from judgetrust.records.trust import Status
+
+# The probes that a judge failed on a dimension, by the names of both.
+FailedProbes = Mapping[tuple[str, str], Sequence[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    best: Calibration
+    # Every judge of this dimension, the safest first.
+    field: list[Calibration]
+    failed_probes: Sequence[str]
+
+    @property
+    def status(self) -> Status:
+        """A judge that a probe fooled is of no use, whatever the labels say."""
+        return "rejected" if self.failed_probes else self.best.status
+
+    @property
+    def is_measured(self) -> bool:
+        return self.best.status != "unproven" or self.best.agreement is not None
+
+
+def choose(calibrations: Sequence[Calibration], probes: FailedProbes) -> list[Choice]:
+    """One judge for everything, except on dimensions where another has a better status."""
+
+    def standing(each: Calibration) -> int:
+        if each.status == "rejected" or probes.get((each.judge, each.dimension)):
+            return 3
+        # Few labels are needed by a judge that has none, which does not make it a good bet.
+        return 0 if each.status == "trusted" else 1 if each.agreement else 2
+
+    by_dimension: dict[str, list[Calibration]] = {}
+    by_judge: dict[str, list[Calibration]] = {}
+    for each in calibrations:
+        by_dimension.setdefault(each.dimension, []).append(each)
+        by_judge.setdefault(each.judge, []).append(each)
+    overall = {
+        judge: (-len(own), sorted(map(standing, own))[::-1], max(c.labels_needed for c in own))
+        for judge, own in by_judge.items()
+    }
+    choices = []
+    for dimension, field in by_dimension.items():
+        best = min(field, key=lambda each: (standing(each), overall[each.judge], rank(each)))
+        failed = probes.get((best.judge, dimension), ())
+        choices.append(Choice(best=best, field=field, failed_probes=failed))
+    return choices

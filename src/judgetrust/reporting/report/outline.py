@@ -1,0 +1,46 @@
+"""What a report is made of, before it is HTML or Markdown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from judgetrust.reporting.blocks import Block, Text, Tone
+
+# Near the top of both files, so that a report can be told from a file of the user's.
+SIGNATURE = "<!-- judgetrust report -->"
+
+
+@dataclass(frozen=True)
+class Card:
+    """Blocks that belong together under a title, and stay on one printed page."""
+
+    title: str
+    blocks: Sequence[Block]
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Small pictures side by side. Markdown leaves it out."""
+
+    cards: Sequence[Card]
+
+
+Part = Block | Card | Gallery
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outline:
+    title: str
+    # What the figures rest on, in a line.
+    scope: str
+    # Said before any figure: the run is synthetic, or the labels are a model's.
+    cautions: Sequence[str]
+    answer: Text
+    reasons: Sequence[Part]
+    sections: Sequence[Section]

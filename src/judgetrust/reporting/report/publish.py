@@ -1,0 +1,150 @@
+"""Gathers a run's report from what is stored, and writes it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from judgetrust.calibration.calibrate import RunCalibration, calibrate_run
+from judgetrust.calibration.on_a_run import MODEL_LABELLED
+from judgetrust.judging.judges import Judge, load_judge
+from judgetrust.records.errors import JudgetrustError
+from judgetrust.records.history import Probe
+from judgetrust.records.progress import Progress, no_progress
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Bullets, NextStep
+from judgetrust.reporting.judges_compared import next_step, shared_notes
+from judgetrust.reporting.report import cases, checks, figures, verdict
+from judgetrust.reporting.report.choice import Choice, FailedProbes, choose
+from judgetrust.reporting.report.comment import markdown_comment
+from judgetrust.reporting.report.outline import SIGNATURE, Outline, Part
+from judgetrust.reporting.report.page import html_page
+from judgetrust.reporting.report.report import Recommendation, Report
+from judgetrust.storage.names import file_stem
+from judgetrust.storage.runs import StoredRun
+from judgetrust.storage.store import Store
+
+
+def publish_report(
+    store: Store,
+    run_name: str | None = None,
+    judge_name: str | None = None,
+    *,
+    out: Path | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Calls no judge. It records what it shows, but only `calibrate` may change a judge's trust."""
+    if out and out.suffix.lower() not in ("", ".html", ".htm", ".md") and not out.is_dir():
+        raise JudgetrustError(f"{out}: --out takes a folder, or a file that ends in .html or .md.")
+    found = calibrate_run(store, run_name, judge_name, save_trust=False, progress=progress)
+    run = store.run(found.run)
+    names = dict.fromkeys(each.judge for each in found.calibrations)
+    judges = {name: load_judge(store, name) for name in names}
+    choices = choose(found.calibrations, _failed_probes(store, judges))
+    outline = _outline(store, run, found, choices, _by_interest(choices, judges))
+    stem = "-".join(map(file_stem, filter(None, [run.name, judge_name])))
+    html, markdown = _destinations(out or store.root / "reports", stem, is_folder=out is None)
+    for path, draw in ((html, html_page), (markdown, markdown_comment)):
+        if path:
+            store.disk.replace(path, draw(outline).encode("utf-8"))
+    return Report(
+        run=run.name,
+        verdict=outline.answer.text,
+        tone=outline.answer.tone,
+        recommendations=[
+            Recommendation(dimension=c.best.dimension, judge=c.best.judge, status=c.status)
+            for c in choices
+        ],
+        notes=list(outline.cautions),
+        html=str(html) if html else None,
+        markdown=str(markdown) if markdown else None,
+    )
+
+
+def _outline(
+    store: Store,
+    run: StoredRun,
+    found: RunCalibration,
+    choices: Sequence[Choice],
+    judges: Sequence[Judge],
+) -> Outline:
+    cautions = [run.info.note] if run.info.note else []
+    if any(MODEL_LABELLED in each.notes for each in found.calibrations):
+        cautions.append(MODEL_LABELLED)
+    shared = shared_notes([each.best for each in choices])
+    reasons: list[Part] = verdict.reasons(choices, said=frozenset([*cautions, *shared]))
+    if notes := [note for note in [*found.notes, *shared] if note not in cautions]:
+        reasons.append(Bullets(notes))
+    sections = [
+        figures.error_rates(choices),
+        figures.confusion_matrices(choices),
+        figures.asymmetry(choices),
+        figures.judges_compared(choices, found.labellers),
+        cases.disagreements(run, found.disagreements, choices),
+        checks.bias(store, run, judges),
+        checks.drift(store, judges),
+        checks.rubric_history(store, run, judges),
+        checks.grading(store, run),
+    ]
+    labelled = max((each.labelled for each in found.calibrations), default=0)
+    return Outline(
+        title=f"Judge report on {run.name}",
+        scope=f"{counted(len(run.entries()), 'result')}, {labelled:,} labelled; "
+        f"{counted(len(judges), 'judge')} on {counted(len(choices), 'dimension')}.",
+        cautions=cautions,
+        answer=verdict.answer(choices),
+        reasons=[*reasons, NextStep(_next_step(store, found, choices, judges))],
+        sections=[section for section in sections if section.parts],
+    )
+
+
+def _failed_probes(store: Store, judges: dict[str, Judge]) -> FailedProbes:
+    failed: dict[tuple[str, str], list[str]] = {}
+    for name, judge in judges.items():
+        today = {question.version for question in judge.questions.values()}
+        for event in store.history(name) if today else ():
+            if isinstance(event, Probe) and event.failed and event.fingerprint in today:
+                failed.setdefault((name, event.dimension), []).append(event.probe)
+    return {key: sorted(set(probes)) for key, probes in failed.items()}
+
+
+def _by_interest(choices: Sequence[Choice], judges: dict[str, Judge]) -> list[Judge]:
+    """The chosen judges, then the one that agrees most, since a reader will ask about it."""
+    field = [each for choice in choices for each in choice.field]
+    most = sorted(field, key=lambda each: -each.agreement.value if each.agreement else 0)[:1]
+    ordered = [*(choice.best for choice in choices), *most, *field]
+    return [judges[name] for name in dict.fromkeys(each.judge for each in ordered)]
+
+
+def _next_step(
+    store: Store, found: RunCalibration, choices: Sequence[Choice], judges: Sequence[Judge]
+) -> str:
+    by_name = {judge.name: judge for judge in judges}
+    for choice in choices:
+        best, record = choice.best, store.trust(choice.best.judge)
+        if choice.failed_probes:
+            return words.command("revise", found.run, "--judge", best.judge)
+        stored = record.dimensions.get(best.dimension) if record else None
+        question = by_name[best.judge].questions.get(best.dimension)
+        is_today = stored and (question is None or stored.fingerprint == question.version)
+        if best.status == "trusted" and not (is_today and stored and stored.status == "trusted"):
+            return f"{words.command('calibrate', found.run)}, so that grade and gate obey this"
+    chosen = [choice.best for choice in choices]
+    step = next_step(replace(found, calibrations=chosen))
+    return step.removeprefix(f"{words.command('report', found.run)}, then ")
+
+
+def _destinations(out: Path, stem: str, *, is_folder: bool) -> tuple[Path | None, Path | None]:
+    """Where the HTML and the Markdown go. A file that was not named replaces only a report."""
+    out = out.absolute()
+    if is_folder or out.is_dir() or not out.suffix:
+        return out / f"{stem}.html", out / f"{stem}.md"
+    is_markdown = out.suffix.lower() == ".md"
+    beside = out.with_suffix(".html" if is_markdown else ".md")
+    other = beside if not beside.exists() or _is_a_report(beside) else None
+    return (other, out) if is_markdown else (out, other)
+
+
+def _is_a_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return SIGNATURE.encode("utf-8") in file.read(200)
