@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from judgetrust.api.view import View
@@ -93,6 +93,7 @@ def agree(
     random_sample: bool = False,
     passes_on: YesNo = "yes",
     threshold: Threshold = None,
+    means: Mapping[str, str] | None = None,
     worksheet: str | None = None,
 ) -> AgreementView:
     """As `calibrate`, for columns of a file or a DataFrame.
@@ -108,8 +109,9 @@ def agree(
         raise JudgetrustError("Name one column with --human, and another with --judge.")
     own = {k: v for k, v in threshold.items() if k} if isinstance(threshold, Mapping) else None
     option = f"--threshold {labeller}=N"
-    scales = [(labeller, Scale(passes_on, threshold_for(own, labeller), option))]
-    scales += [(column, Scale(passes_on, threshold_for(threshold, column))) for column in judges]
+    words = Scale(passes_on, means=means or {})
+    scales = [(labeller, replace(words, threshold=threshold_for(own, labeller), option=option))]
+    scales += [(name, replace(words, threshold=threshold_for(threshold, name))) for name in judges]
     rows: Counter[tuple[VerdictAnswer | None, ...]] = Counter()
     for number, row in table.rows():
         answers = []

@@ -1,4 +1,4 @@
-"""Workspace.import_results, import_labels and import_verdicts."""
+"""Workspace.import_results, import_labels, import_verdicts and import_rubric."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
-from judgetrust.formats.imported import Imported
+from judgetrust.formats.imported import Imported, StartedRubric
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.reporting.blocks import Block
-from judgetrust.reporting.importing import describe_import
+from judgetrust.reporting.importing import describe_import, describe_started_rubric
 
 if TYPE_CHECKING:
     from judgetrust.formats.ratings import Threshold
@@ -21,11 +21,17 @@ class ImportedView(View, Imported):
         return describe_import(self)
 
 
+class StartedRubricView(View, StartedRubric):
+    def blocks(self) -> Sequence[Block]:
+        return describe_started_rubric(self)
+
+
 class Importing(WorkspacePart):
     """An import is all or nothing, and the same import again changes no file.
 
     A source is a path, a DataFrame or a list of dicts. `columns` maps our names to the table's.
     A score at or above `threshold` is a yes; a mapping gives each dimension its own.
+    `means` gives the answers that other words stand for: {"good": "pass", "bad": "fail"}.
     """
 
     def import_results(
@@ -36,6 +42,7 @@ class Importing(WorkspacePart):
         columns: Mapping[str, str] | None = None,
         note: str | None = None,
         threshold: "Threshold" = None,
+        means: Mapping[str, str] | None = None,
         judge: str | None = None,
         worksheet: str | None = None,
         progress: Progress = no_progress,
@@ -44,7 +51,7 @@ class Importing(WorkspacePart):
         from judgetrust.api.imports.whole import import_results
         from judgetrust.formats.sources import read_sources
 
-        readings = read_sources(_each(source), columns=columns or {}, worksheet=worksheet)
+        readings = read_sources(_each(source), columns=columns, worksheet=worksheet)
         return ImportedView.of(
             import_results(
                 self.store,
@@ -52,6 +59,7 @@ class Importing(WorkspacePart):
                 readings,
                 note=note,
                 threshold=threshold,
+                means=means or {},
                 judge=judge,
                 progress=progress,
             )
@@ -70,6 +78,7 @@ class Importing(WorkspacePart):
         dimension: str | Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
         threshold: "Threshold" = None,
+        means: Mapping[str, str] | None = None,
         worksheet: str | None = None,
     ) -> ImportedView:
         """Add labels from a long or wide table, a filled-in sheet or a Label Studio export."""
@@ -83,6 +92,7 @@ class Importing(WorkspacePart):
             by=labeler,
             default_by=adjudicator,
             threshold=threshold,
+            means=means or {},
             worksheet=worksheet,
         )
         options = LabelOptions(
@@ -102,6 +112,7 @@ class Importing(WorkspacePart):
         dimension: str | Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
         threshold: "Threshold" = None,
+        means: Mapping[str, str] | None = None,
         worksheet: str | None = None,
     ) -> ImportedView:
         """Add verdicts that were given elsewhere. Each judge becomes a recorded judge."""
@@ -113,9 +124,18 @@ class Importing(WorkspacePart):
             dimensions=[dimension] if isinstance(dimension, str) else dimension,
             by=judge,
             threshold=threshold,
+            means=means or {},
             worksheet=worksheet,
         )
         return ImportedView.of(import_verdicts(self.store, run, source, reading))
+
+    def import_rubric(
+        self, source: "str | PathLike[str] | Sequence[str | PathLike[str]]", name: str
+    ) -> StartedRubricView:
+        """Start a rubric from the criteria in promptfoo's output or an Inspect log."""
+        from judgetrust.api.imports.rubrics import start_rubric
+
+        return StartedRubricView.of(start_rubric(self.store, name, _each(source)))
 
 
 def _each(source: Any) -> list[Any]:

@@ -33,6 +33,10 @@ Thresholds = Annotated[
     list[str] | None,
     typer.Option("--threshold", metavar="[NAME=]N", help="A score of N or more is a yes."),
 ]
+Means = Annotated[
+    list[str] | None,
+    typer.Option("--means", metavar="WORD=ANSWER", help="What a word stands for: good=pass."),
+]
 Worksheet = Annotated[
     str | None, typer.Option(metavar="NAME", help="The worksheet, in a workbook of several.")
 ]
@@ -51,11 +55,10 @@ def results(
     ] = None,
     judge: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="The judge that a log's scores go under. Default: the tool."
-        ),
+        typer.Option(metavar="NAME", help="A name for the judge that gave a log's scores."),
     ] = None,
     threshold: Thresholds = None,
+    means: Means = None,
     worksheet: Worksheet = None,
     as_json: AsJson = False,
 ) -> None:
@@ -68,10 +71,11 @@ def results(
         found = workspace().import_results(
             paths,
             run,
-            columns=_columns(column),
+            columns=_pairs(column, "--column", "output=reply"),
             note=note,
             judge=judge,
             threshold=_thresholds(threshold),
+            means=_pairs(means, "--means", "good=pass"),
             worksheet=worksheet,
             progress=progress,
         )
@@ -99,6 +103,7 @@ def labels(
     dimension: Dimensions = None,
     column: Columns = None,
     threshold: Thresholds = None,
+    means: Means = None,
     worksheet: Worksheet = None,
     as_json: AsJson = False,
 ) -> None:
@@ -115,8 +120,9 @@ def labels(
         model_labelled=model_labelled,
         overwrite=overwrite,
         dimension=dimension or (),
-        columns=_columns(column),
+        columns=_pairs(column, "--column", "output=reply"),
         threshold=_thresholds(threshold),
+        means=_pairs(means, "--means", "good=pass"),
         worksheet=worksheet,
     )
     show(found, as_json)
@@ -133,6 +139,7 @@ def verdicts(
     dimension: Dimensions = None,
     column: Columns = None,
     threshold: Thresholds = None,
+    means: Means = None,
     worksheet: Worksheet = None,
     as_json: AsJson = False,
 ) -> None:
@@ -146,11 +153,22 @@ def verdicts(
         run,
         judge=judge,
         dimension=dimension or (),
-        columns=_columns(column),
+        columns=_pairs(column, "--column", "output=reply"),
         threshold=_thresholds(threshold),
+        means=_pairs(means, "--means", "good=pass"),
         worksheet=worksheet,
     )
     show(found, as_json)
+
+
+@imports.command()
+def rubric(
+    paths: Logs,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="The new rubric's name.")],
+    as_json: AsJson = False,
+) -> None:
+    """Start a rubric from the criteria in promptfoo's output or an Inspect log."""
+    show(workspace().import_rubric(paths, name), as_json)
 
 
 @commands.command()
@@ -165,6 +183,7 @@ def agree(
         Literal["yes", "no"], typer.Option(help="The answer that is good.")
     ] = "yes",
     threshold: Thresholds = None,
+    means: Means = None,
     worksheet: Worksheet = None,
     as_json: AsJson = False,
 ) -> None:
@@ -178,19 +197,20 @@ def agree(
         random_sample=random,
         passes_on=passes_on,
         threshold=_thresholds(threshold),
+        means=_pairs(means, "--means", "good=pass"),
         worksheet=worksheet,
     )
     show(found, as_json)
 
 
-def _columns(options: list[str] | None) -> dict[str, str]:
+def _pairs(options: list[str] | None, flag: str, example: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for option in options or ():
         ours, _, theirs = (part.strip() for part in option.partition("="))
         if not ours or not theirs or found.setdefault(ours, theirs) != theirs:
             raise JudgetrustError(
-                f"--column {quoted(option)}: write it as ours=theirs, once for each of our "
-                "fields, as in --column output=reply."
+                f"{flag} {quoted(option)}: write it as in {flag} {example}, and give what is "
+                "before the = only once."
             )
     return found
 

@@ -152,7 +152,8 @@ def _read_message(item: Any, role: Role | None = None) -> Iterator[Message]:
         item, role = _from_response_item(item), "assistant"
     content = _Content()
     content.add(_first(item, "content", "text", "value", "parts", "refusal"))
-    listed = item.get("tool_calls") or ()
+    extra = item.get("additional_kwargs")
+    listed = item.get("tool_calls") or (isinstance(extra, dict) and extra.get("tool_calls")) or ()
     calls = [*(listed if isinstance(listed, list | tuple) else [listed]), item.get("function_call")]
     # LangChain gives one call both as a content block and in `tool_calls`.
     known = {call.id for call in content.calls} - {""}
@@ -166,7 +167,7 @@ def _read_message(item: Any, role: Role | None = None) -> Iterator[Message]:
         tool_calls=tuple(content.calls),
         images=(*content.images, *_own_images(item)),
         tool_call_id=name_of(_first(item, "tool_call_id", "tool_use_id", "call_id")),
-        is_error=item.get("is_error") is True,
+        is_error=item.get("is_error") is True or item.get("status") == "error",
         thinking="\n\n".join(filter(None, content.thoughts)),
         time=time,
     )

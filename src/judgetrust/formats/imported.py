@@ -41,3 +41,11 @@ class Imported:
     # What the run has now, from any import.
     has_labels: bool
     has_verdicts: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartedRubric:
+    name: str
+    # From the workspace's root.
+    path: str
+    questions: dict[str, str]

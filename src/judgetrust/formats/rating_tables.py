@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
+from judgetrust.formats import label_studio
 from judgetrust.formats.cells import (
     BadValueError,
     count_of,
@@ -27,10 +29,11 @@ from judgetrust.formats.columns import (
 from judgetrust.formats.documents import Document
 from judgetrust.formats.grids import Row, is_unnamed
 from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
-from judgetrust.formats.results import RESULT_FIELDS
+from judgetrust.formats.results import ID_NAMES, RESULT_FIELDS
 from judgetrust.formats.sheets import is_sheet_column
 from judgetrust.formats.tables import TableSource, open_table
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
+from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.verdict import Order
 
 RatingKind = Literal["label", "verdict"]
@@ -39,7 +42,6 @@ _COMMON: Fields = {
     "item": ["id", RESULT_FIELDS["id"][1], "result task_id instance_id question_id", "task"],
     "dimension": ["criterion criteria metric"],
     "assertion": [],
-    "result_hash": [],
 }
 _FIELDS: dict[RatingKind, Fields] = {
     "label": {
@@ -62,7 +64,7 @@ _FIELDS: dict[RatingKind, Fields] = {
 _VALUE_NAMES = "answer value rating score grade result label verdict"
 # Stands for a column that the table does not have.
 _ABSENT = "\0"
-_DETAILS = ("assertion", "repeat", "order", "error", "result_hash")
+_DETAILS = ("assertion", "repeat", "order", "error")
 _ROLES = {"label": ("labeler", "note"), "verdict": ("judge", "reason")}
 _ORDERS: dict[str, Order] = {"": "original", "original": "original", "swapped": "swapped"}
 
@@ -77,6 +79,7 @@ class RatingOptions:
     # Who it is where neither `by` nor the table says. The file's name is the last resort.
     default_by: str | None = None
     threshold: Threshold = None
+    means: Mapping[str, str] = field(default_factory=dict)
     worksheet: str | None = None
     # The dimensions that the workspace has already, and the fields of the run's results.
     known_dimensions: Collection[str] = ()
@@ -90,9 +93,13 @@ class RatingTable:
         self._kind, self._options = kind, options
         fields = _FIELDS[kind]
         expected = [*names_in(fields, options.columns), *options.dimensions]
-        table = open_table(
-            source, [*expected, *options.known_dimensions], worksheet=options.worksheet
-        )
+        if isinstance(source, str | PathLike):
+            source = Document(Path(source))
+        if kind == "label" and isinstance(source, Document) and label_studio.recognises(source):
+            table = label_studio.label_table(source, ID_NAMES)
+        else:
+            expected += options.known_dimensions
+            table = open_table(source, expected, worksheet=options.worksheet)
         self._table = table = with_nested(table, list(options.columns.values()))
         self.notes = list(table.notes)
         self.columns = match_columns(table, fields, options.columns)
@@ -103,8 +110,7 @@ class RatingTable:
                 raise missing_column(table, needed)
         # Each column of answers, with its dimension; "" where each row names its own.
         self._answers = self._long() if kind in self.columns else self._wide()
-        path = source.path if isinstance(source, Document) else source
-        file_name = Path(path).stem if isinstance(path, str | Path) else "imported"
+        file_name = source.path.stem if isinstance(source, Document) else "imported"
         self._default_by = options.default_by or file_name
 
     @property
@@ -113,7 +119,7 @@ class RatingTable:
 
     def ratings(self) -> Iterator[Rating]:
         who, why = _ROLES[self._kind]
-        item, dimension, by, note, assertion, repeat, order, error, result_hash = (
+        item, dimension, by, note, assertion, repeat, order, error = (
             self.columns.get(name, _ABSENT) for name in ("item", "dimension", who, why, *_DETAILS)
         )
         wanted = {key_of(name) for name in self._options.dimensions}
@@ -139,11 +145,10 @@ class RatingTable:
                         by=self._rater(row, by, raters),
                         value=row.get(column),
                         note=text_of(row.get(note)),
-                        assertion=name_of(row.get(assertion)),
+                        assertion=name_of(row.get(assertion)) if name in ("", ASSERTIONS) else "",
                         repeat=0 if is_empty(row.get(repeat)) else count_of(row[repeat], "repeat"),
                         order=_order(name_of(row.get(order))),
                         error=name_of(row.get(error)),
-                        result_hash=name_of(row.get(result_hash)),
                     )
                 except BadValueError as problem:
                     raise JudgetrustError(f"{place}: {problem}") from None
@@ -229,7 +234,9 @@ class RatingTable:
         """The known dimensions, and the columns that mostly hold answers and are not the run's."""
         theirs = {key_of(n) for n in (*names_in(RESULT_FIELDS, {}), *self._options.result_fields)}
         scales = {
-            column: Scale(threshold=threshold_for(self._options.threshold, column))
+            column: Scale(
+                threshold=threshold_for(self._options.threshold, column), means=self._options.means
+            )
             for column in free
             if key_of(column) not in theirs and not self._is_known(column)
         }

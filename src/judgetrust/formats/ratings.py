@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from judgetrust.formats.cells import BadValueError, key_of, number_of
+from judgetrust.formats.cells import BadValueError, key_of, name_of, number_of
 from judgetrust.records.answers import ACCEPTED_WORDS, VerdictAnswer, YesNo, parse_answer
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.verdict import Order
@@ -31,8 +31,6 @@ class Rating(msgspec.Struct, kw_only=True, gc=False):
     order: Order = "original"
     # Why no verdict came.
     error: str = ""
-    # The hash of the result that was rated, where the file has it.
-    result_hash: str = ""
     # In a log, which holds both: whether a person gave it.
     is_label: bool = False
     # Whether the log says that the value is on a scale, so that even 0 and 1 need a threshold.
@@ -48,7 +46,18 @@ class Scale:
     threshold: float | None = None
     # How the user gives one, for the error that asks for it.
     option: str = "--threshold N"
-    _words: dict[object, VerdictAnswer | None] = field(default_factory=dict)
+    # The user's own words for the answers, such as {"good": "pass"}.
+    means: Mapping[str, str] = field(default_factory=dict)
+    _words: dict[object, VerdictAnswer | None] = field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        for word, meaning in self.means.items():
+            try:
+                parse_answer(meaning)
+            except ValueError:
+                raise JudgetrustError(
+                    f"--means {word}={meaning}: after the = write one of {ACCEPTED_WORDS}."
+                ) from None
 
     def answer(self, value: Any) -> VerdictAnswer | None:
         if type(value) not in (str, bool):
@@ -58,6 +67,9 @@ class Scale:
         return self._words[value]
 
     def _read(self, value: Any) -> VerdictAnswer | None:
+        meanings = {word.strip().casefold(): meaning for word, meaning in self.means.items()}
+        if meanings and name_of(value).casefold() in meanings:
+            return parse_answer(meanings[name_of(value).casefold()], self.passes_on)
         number = number_of(value)
         if number is not None and self.threshold is not None:
             return "yes" if number >= self.threshold else "no"
@@ -70,7 +82,8 @@ class Scale:
                     f"{self.option}, a score of N or more is a yes."
                 ) from None
             raise BadValueError(
-                f"{quoted(value)} is not an answer. Write {ACCEPTED_WORDS}, or leave it empty."
+                f"{quoted(value)} is not an answer. Write {ACCEPTED_WORDS}, or say what it "
+                "stands for, as in --means good=pass."
             ) from None
 
 

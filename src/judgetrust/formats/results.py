@@ -50,6 +50,7 @@ RESULT_FIELDS: Fields = {
     **_USAGE,
     "metadata": [],
 }
+ID_NAMES = {"id", *" ".join(RESULT_FIELDS["id"]).split()}
 _WORK = {"output", "transcript", "diff", "output_1", "output_2"}
 
 

@@ -55,7 +55,7 @@ def open_table(
     return Table(grid.source, grid.columns, grid.rows, notes=grid.notes)
 
 
-def _of_records(source: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+def table_of(source: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
     # Every record is looked at, so that the order of the rows cannot change the reading.
     columns: dict[str, Any] = {}
     for number, record in records():
@@ -75,15 +75,15 @@ def _in_memory(source: Any) -> Table:
         has_ids = any(name is not None for name in source.index.names)
         source = (source.reset_index() if has_ids else source).to_dict("records")
     records = [plain(dict(each) if isinstance(each, Mapping) else each) for each in source]
-    return _of_records(IN_MEMORY, "row", lambda: enumerate(records, 1))
+    return table_of(IN_MEMORY, "row", lambda: enumerate(records, 1))
 
 
 def _json(document: Document, known: frozenset[str]) -> Table:
     source = str(document.path)
     if document.is_json_lines:
-        return _of_records(source, "line", lambda: ((n, _named(v)) for n, v in document.values()))
+        return table_of(source, "line", lambda: ((n, _named(v)) for n, v in document.values()))
     records = [_named(record) for record in _records_in(document.first_value, known)]
-    return _of_records(source, "record", lambda: enumerate(records, 1))
+    return table_of(source, "record", lambda: enumerate(records, 1))
 
 
 def _is_conversation(value: Any) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from judgetrust.calibration.summary import Calibration
-from judgetrust.formats.imported import Imported, Tally
+from judgetrust.formats.imported import Imported, StartedRubric, Tally
 from judgetrust.records.errors import listed
-from judgetrust.records.text import counted
+from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text
 from judgetrust.reporting.judges_compared import describe_calibrations, shared_notes
@@ -20,7 +20,11 @@ def describe_import(found: Imported) -> list[Block]:
         if found.wrote
         else Text(f"Nothing new: run {found.run} already has the {what}.", "strong")
     )
-    facts = [["Read as", listed(tools)]] if (tools := set(found.formats) - {"table"}) else []
+    facts = (
+        [["Read as", listed(tools)]]
+        if (tools := [f for f in found.formats if f != "table"])
+        else []
+    )
     if found.columns:
         read = (o if o == t else f"{o} from {t}" for o, t in found.columns.items())
         facts.append(["Columns", listed(read, 30)])
@@ -33,6 +37,17 @@ def describe_import(found: Imported) -> list[Block]:
         *([Table((), facts)] if facts else []),
         *([Bullets(found.notes)] if found.notes else []),
         NextStep(_after_import(found)),
+    ]
+
+
+def describe_started_rubric(found: StartedRubric) -> list[Block]:
+    rows = [[name, one_line(question, 100)] for name, question in found.questions.items()]
+    return [
+        Text(f"Started {found.path} with {counted(len(rows), 'dimension')}.", "good"),
+        Table(["Dimension", "Question"], rows),
+        NextStep(
+            f"edit the questions, then give a judge `rubric: {found.name}` in judges/NAME.yaml"
+        ),
     ]
 
 

@@ -19,6 +19,15 @@ from judgetrust.records.label import Label
 from judgetrust.records.text import counted
 from judgetrust.storage.disk import Transaction
 
+_PICKED = (
+    "The labels on {} cover part of the run, so they count as hand-picked: they cannot make a "
+    "judge trusted. If those results were drawn at random, import them again with --random."
+)
+_GAPS = (
+    "Rows were left empty on {}, and the answers after a gap count as hand-picked until it is "
+    "filled. Answer every row (unsure to skip one) and import the sheet again."
+)
+
 # A labeller, a dimension and a unit.
 _Key = tuple[str, str, Unit]
 
@@ -104,11 +113,7 @@ def _mark_random(
     whole = {name for name in units if units[name].issuperset(population.units(name))}
     random = set(units) if options.random else whole
     if picked := [name for name in units if name not in random and not _leads(target, name, units)]:
-        target.notes.append(
-            f"The labels on {listed(picked)} cover part of the run, so they count as hand-picked: "
-            "they cannot make a judge trusted. If those results were drawn at random, import "
-            "them again with --random."
-        )
+        target.notes.append((_GAPS if target.from_sheet else _PICKED).format(listed(picked)))
     return {
         key: replace(label, random=True) if label.dimension in random else label
         for key, label in labels.items()

@@ -1,12 +1,12 @@
 """Stores imported results as a run, with any scores that came with them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import msgspec
 
+from judgetrust.formats.logs import Found, Reading
 from judgetrust.formats.ratings import Rating
-from judgetrust.formats.sources import Reading
 from judgetrust.records.errors import JudgetrustError, listed, quoted
 from judgetrust.records.progress import Progress
 from judgetrust.records.result import Result
@@ -35,11 +35,14 @@ class Intake:
     def results(self, readings: Iterable[Reading], progress: Progress) -> Iterator[Result]:
         places: dict[str, str] = {}
         sources: list[str] = []
+        known: set[Hashable] = set()
         errored = 0
         for reading in readings:
-            for each in reading.entries:
-                # As it will be read back, so that the hash is the stored result's.
-                result = _decoder.decode(msgspec.json.encode(each.result))
+            for each in reading.found:
+                if each.same_as is not None and each.same_as in known:
+                    continue
+                known.add(each.same_as)
+                result = _as_stored(each)
                 if result.id in places:
                     raise _repeated(result.id, each.place, places[result.id])
                 places[result.id] = each.place
@@ -51,8 +54,8 @@ class Intake:
                 if len(places) % _PROGRESS_EVERY == 0:
                     progress(len(places), max(reading.size, len(places)))
                 yield result
-            sources.append(reading.source)
-            self.formats += [reading.format] if reading.format not in self.formats else []
+            sources += [reading.source] if reading.source else []
+            self.formats += [reading.format] if reading.format not in ("", *self.formats) else []
             self.columns |= reading.columns
             self.notes += [note for note in reading.notes if note not in self.notes]
         if not places:
@@ -100,6 +103,14 @@ def stage_results(
         info = msgspec.structs.replace(run.info, note=note)
         transaction.write(run.folder / "run.json", [pretty_json(info)])
     return run, intake
+
+
+def _as_stored(found: Found) -> Result:
+    """As it will be read back, so that its hash is the stored result's."""
+    try:
+        return _decoder.decode(msgspec.json.encode(found.result))
+    except msgspec.ValidationError as error:
+        raise JudgetrustError(f"{found.place}: {error}. Correct that value.") from None
 
 
 def _check_same(run: StoredRun, given: dict[str, Entry]) -> None:

@@ -1,10 +1,12 @@
 """The run that labels and verdicts are imported into."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from itertools import islice
 
 from judgetrust.formats.cells import BadValueError, number_of, text_of
 from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
+from judgetrust.formats.sheets import hash_in
 from judgetrust.judging.judges import describe_dimension
 from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.errors import JudgetrustError, listed, quoted
@@ -17,9 +19,14 @@ _RECORDS_SAMPLED = 200
 
 
 class Target:
-    def __init__(self, store: Store, run: StoredRun, threshold: Threshold) -> None:
+    def __init__(
+        self, store: Store, run: StoredRun, threshold: Threshold, means: Mapping[str, str]
+    ) -> None:
         self.store, self.run, self.threshold = store, run, threshold
         self.labels = [label for label in store.labels() if label.run == run.name]
+        self.means = means
+        # Whether any rating came from a labelling sheet.
+        self.from_sheet = False
         self.notes: list[str] = []
         self._scales: dict[tuple[str, str], Scale] = {}
 
@@ -47,7 +54,13 @@ class Target:
             self._scales[key] = Scale(
                 described.passes_on if described else "yes",
                 threshold_for(self.threshold, rating.dimension),
+                means=self.means,
             )
+            if not described and self._scales[key].threshold is not None:
+                self._note_once(
+                    "A score at or above the threshold is a yes, and yes is a pass. Where a high "
+                    "score is bad, give that dimension `passes_on: no` in a rubric."
+                )
         return self._scales[key]
 
     def read(
@@ -57,20 +70,34 @@ class Target:
         entries = self.run.entries()
         ratings = iter(ratings)
         for rating in ratings:
-            entry = entries.get(rating.result)
+            entry = entries.get(rating.result) or self._on_sheet(rating)
             if entry is None:
                 raise self._no_such_result(rating, ratings)
             try:
                 answer = self.scale(rating).answer(rating.value)
             except BadValueError as error:
                 raise JudgetrustError(f"{rating.place}: {error}") from None
-            if rating.result_hash and rating.result_hash.lstrip("#") != entry.hash:
-                raise JudgetrustError(
-                    f"{rating.place}: the result {quoted(entry.id)} in run {quoted(self.run.name)} "
-                    "is not the one that this row was made from. Check --run; if the result has "
-                    "changed, export a new sheet."
-                )
             yield rating, entry, answer
+
+    @cached_property
+    def _by_hash(self) -> dict[str, Entry]:
+        return {entry.hash: entry for entry in self.run.entries().values()}
+
+    def _on_sheet(self, rating: Rating) -> Entry | None:
+        content_hash = hash_in(rating.result)
+        if content_hash is None:
+            return None
+        if content_hash not in self._by_hash:
+            raise JudgetrustError(
+                f"{rating.place}: run {quoted(self.run.name)} does not have the result that this "
+                "row shows. Check --run; if the result has changed since, export a new sheet."
+            )
+        self.from_sheet = True
+        return self._by_hash[content_hash]
+
+    def _note_once(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def _no_such_result(self, first: Rating, rest: Iterator[Rating]) -> JudgetrustError:
         entries = self.run.entries()

@@ -1,6 +1,6 @@
 """The three imports, each in one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,9 @@ from judgetrust.api.imports.target import Target
 from judgetrust.api.imports.verdicts import stage_verdicts
 from judgetrust.formats.cells import BadValueError, number_of
 from judgetrust.formats.imported import Imported
+from judgetrust.formats.logs import Reading
 from judgetrust.formats.rating_tables import RatingKind, RatingOptions, RatingTable
 from judgetrust.formats.ratings import Rating, Threshold
-from judgetrust.formats.sources import Reading
 from judgetrust.formats.tables import TableSource
 from judgetrust.records.errors import JudgetrustError, listed, quoted
 from judgetrust.records.progress import Progress
@@ -27,6 +27,7 @@ def import_results(
     *,
     note: str | None,
     threshold: Threshold,
+    means: Mapping[str, str],
     judge: str | None,
     progress: Progress,
 ) -> Imported:
@@ -34,11 +35,16 @@ def import_results(
         run, intake = stage_results(
             store, transaction, name, readings, note=note, progress=progress
         )
-        target = Target(store, run, threshold)
+        target = Target(store, run, threshold, means)
         target.notes += intake.notes
         ratings = _readable(target, _renamed(intake.ratings, judge))
         by_people = [rating for rating in ratings if rating.is_label]
         by_judges = [rating for rating in ratings if not rating.is_label]
+        if by_people:
+            target.notes.append(
+                "People's ratings in the log are taken as blind. If they could see the scores as "
+                "they rated, agreement will look better than it is."
+            )
         imported = _imported(
             target,
             transaction,
@@ -58,7 +64,7 @@ def import_labels(
     store: Store, name: str, source: TableSource, reading: RatingOptions, options: LabelOptions
 ) -> Imported:
     with store.disk.transaction() as transaction:
-        target = Target(store, store.run(name), reading.threshold)
+        target = Target(store, store.run(name), reading.threshold, reading.means)
         table = _open(target, source, "label", reading)
         tally = stage_labels(target, transaction, table.ratings(), options)
         if not tally.total:
@@ -74,7 +80,7 @@ def import_verdicts(
     store: Store, name: str, source: TableSource, reading: RatingOptions
 ) -> Imported:
     with store.disk.transaction() as transaction:
-        target = Target(store, store.run(name), reading.threshold)
+        target = Target(store, store.run(name), reading.threshold, reading.means)
         table = _open(target, source, "verdict", reading)
         tally = stage_verdicts(target, transaction, table.ratings())
         if not tally.total:
@@ -112,9 +118,11 @@ def _imported(target: Target, transaction: Transaction, **found: Any) -> Importe
 
 
 def _renamed(ratings: list[Rating], judge: str | None) -> list[Rating]:
-    """A log's scores under one judge's name. Each scorer stays a dimension of its own."""
-    for rating in ratings if judge else ():
-        rating.by = rating.by if rating.is_label else judge or ""
+    """A log's one judge under the user's name for it; several, each after that name."""
+    verdicts = [rating for rating in ratings if not rating.is_label] if judge else []
+    is_one = len({rating.by for rating in verdicts}) == 1
+    for rating in verdicts:
+        rating.by = f"{judge}" if is_one else f"{judge}/{rating.by}"
     return ratings
 
 
@@ -140,6 +148,9 @@ def _readable(target: Target, ratings: list[Rating]) -> list[Rating]:
         )
     if others:
         named = (f"{dimension} ({quoted(value, 30)})" for (dimension, _), value in others.items())
-        target.notes.append(f"Left out, as they are not yes or no: {listed(named)}.")
+        target.notes.append(
+            f"Left out, as they are not yes or no: {listed(named)}. To bring them in, import again "
+            "and say what each word stands for, as in --means good=pass."
+        )
     left_out = scores.keys() | others.keys()
     return [rating for rating in ratings if (rating.dimension, rating.by) not in left_out]
