@@ -22,7 +22,7 @@ _ITEM = re.compile(r"#([0-9a-f]{16})")
 
 def sheet_rows(
     results: Sequence[Result],
-    dimensions: Mapping[str, Dimension | None],
+    dimensions: Mapping[str, Dimension],
     sees: Sequence[Field],
     assertions: Mapping[str, str | None],
 ) -> tuple[list[str], list[Row]]:
@@ -49,9 +49,7 @@ def is_sheet_column(column: str) -> bool:
     return _TEXT_COLUMN.fullmatch(column) is not None
 
 
-def _question(name: str, dimension: Dimension | None) -> str:
-    if dimension is None:
-        return f"{name}: yes, no or unsure?"
+def _question(name: str, dimension: Dimension) -> str:
     guidance = {"Yes": dimension.yes_when, "No": dimension.no_when}
     hints = (f"{answer}: {when}" for answer, when in guidance.items() if when)
     return "\n".join([f"{name}: {dimension.question}", *hints])
