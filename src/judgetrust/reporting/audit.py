@@ -10,6 +10,7 @@ from judgetrust.records.errors import listed
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text
+from judgetrust.reporting.quote import asking_notes
 
 _MOST_FINDINGS = 10
 
@@ -36,8 +37,8 @@ def _lead(audit: Audit) -> Text:
         gate = " The gate fails until the judge is changed." if _fails_gate(audit) else ""
         found = counted(len(audit.findings), "finding")
         return Text(f"{name}: BIASED. {found} in {tests}.{gate}", "bad")
-    if audit.probe_errors:
-        missing = counted(audit.probe_errors, "probe verdict")
+    if audit.missing:
+        missing = counted(audit.missing, "probe verdict")
         return Text(f"{name}: INCOMPLETE. {missing} did not come.", "warn")
     if audit.clean:
         return Text(f"{name}: no bias found in {tests}.", "good")
@@ -49,16 +50,14 @@ def _lead(audit: Audit) -> Text:
 
 def _finding(number: int, test: BiasTest) -> list[Block]:
     rows = [
-        [_capital(test.where), *_share(test.count, test.total)],
-        [_capital(test.elsewhere), *_share(test.other_count, test.other_total)],
+        [_capital(test.where), _share(test.count, test.total)],
+        [_capital(test.elsewhere), _share(test.other_count, test.other_total)],
+        ["Difference", words.points_with_range(test.effect)],
+        *([["For example", listed(test.examples)]] if test.examples else []),
     ]
-    if effect := test.effect:
-        interval = f"(could be {effect.low * 100:z.0f} to {effect.high * 100:z.0f})"
-        rows.append(["Difference", f"{effect.value * 100:z.0f} points", interval])
-    examples = [Bullets([f"For example: {listed(test.examples)}"])] if test.examples else []
     probe = f" ({test.name} probe)" if test.kind == "probe" else ""
     title = f"{number}. {test.dimension}{probe}: {test.summary}"
-    return [Text(title, "bad" if test.fails_gate else "warn"), Table((), rows), *examples]
+    return [Text(title, "bad" if test.fails_gate else "warn"), Table((), rows)]
 
 
 def _capital(text: str) -> str:
@@ -66,8 +65,8 @@ def _capital(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(("the ", "it ", "output ")) else text
 
 
-def _share(count: int, total: int) -> list[str]:
-    return [words.percent(count / total if total else None), f"({count:,} of {total:,})"]
+def _share(count: int, total: int) -> str:
+    return f"{words.percent(count / total)} ({count:,} of {total:,})"
 
 
 def _position(overall: Sequence[PositionCounts]) -> Table:
@@ -88,7 +87,7 @@ def _position(overall: Sequence[PositionCounts]) -> Table:
 
 def _habits(habits: Sequence[Habits]) -> Table:
     def cell(share: Share, absent: str = words.UNDEFINED) -> str:
-        return " ".join(_share(share.count, share.total)) if share.total else absent
+        return _share(share.count, share.total) if share.total else absent
 
     rows = [
         [
@@ -119,9 +118,9 @@ def _coverage(audit: Audit) -> list[str]:
     for each in audit.skipped:
         by_reason.setdefault(each.reason, []).append(each.name)
     lines += [f"Left out: {_names(names)}. {reason}" for reason, names in by_reason.items()]
-    if audit.probe_errors:
-        lines.append(f"{counted(audit.probe_errors, 'probe verdict')} did not come.")
-    return lines + audit.notes
+    if audit.missing:
+        lines.append(f"{counted(audit.missing, 'probe verdict')} did not come.")
+    return lines + asking_notes(audit.spent, audit.errors) + audit.notes
 
 
 def _partly(too_small: Sequence[Untested], audit: Audit) -> str:
@@ -145,7 +144,7 @@ def _next_step(audit: Audit) -> str:
     judge = ("--judge", audit.judge)
     probe = words.command("audit", audit.run, *judge, "--probe")
     is_probed = any(test.kind == "probe" for test in (*audit.findings, *audit.clean))
-    if audit.probe_errors:
+    if audit.missing:
         return f"{probe} asks again for what is missing."
     if not audit.can_probe:
         return words.command("calibrate" if audit.labelled else "label", audit.run)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from judgetrust.stats.binomial import probabilities
-from judgetrust.stats.estimate import DRAWS, Estimate, Floats, from_draws, generator
+from judgetrust.stats.estimate import Estimate, Floats
+from judgetrust.stats.trials import mean_over_tasks
 
 
 def rise_test(results: Iterable[tuple[Sequence[bool], bool]]) -> float:
@@ -29,16 +30,9 @@ def rise_test(results: Iterable[tuple[Sequence[bool], bool]]) -> float:
 
 
 def mean_change(changes: Iterable[float]) -> Estimate | None:
-    """The mean of paired changes in a share, each from -1 to 1. None when there are none.
-
-    Half an imagined change at each end keeps the interval from shrinking to a point.
-    """
-    weights: dict[float, float] = dict(Counter(changes))
-    if not weights:
+    """The mean of paired changes in a share, each from -1 to 1. None when there are none."""
+    scaled = Counter((change + 1) / 2 for change in changes)
+    if not scaled:
         return None
-    mean = sum(change * count for change, count in weights.items()) / sum(weights.values())
-    for end in (-1.0, 1.0):
-        weights[end] = weights.get(end, 0) + 0.5
-    values = sorted(weights)
-    shares = generator("mean change").dirichlet([weights[value] for value in values], DRAWS)
-    return from_draws(mean, shares @ np.array(values))
+    mean = mean_over_tasks(scaled)
+    return Estimate(2 * mean.value - 1, 2 * mean.low - 1, 2 * mean.high - 1)

@@ -13,6 +13,7 @@ from judgetrust.calibration.audit.findings import ALPHA, EXAMPLES, BiasTest, Err
 from judgetrust.calibration.audit.slices import Slice, slices_of, usable_fields
 from judgetrust.calibration.audit.traits import AGENT_FIELDS, Traits
 from judgetrust.calibration.comparison import Row
+from judgetrust.calibration.trust import first_of_each_task
 from judgetrust.stats.significance import difference_of_proportions, fisher_exact
 
 _ERRORS: dict[Error, tuple[str, str, str]] = {
@@ -39,7 +40,7 @@ def errors_by_slice(
         skipped=[Untested(dimension=dimension, name=n, reason=why) for n, why in reasons.items()]
     )
     for error, (label, noun, _) in _ERRORS.items():
-        group = one_per_task([row for row in rows if row.label == label])
+        group = first_of_each_task([row for row in rows if row.label == label])
         for cut in slices_of([traits[row.result] for row in group], fields, judge_family):
             inside, outside = cut.members.count(True), cut.members.count(False)
             if min(inside, outside) >= SMALLEST_GROUP:
@@ -48,14 +49,6 @@ def errors_by_slice(
             reason = f"Of the {noun}, {inside:,} where {cut.inside} and {outside:,} others."
             found.too_small.append(Untested(dimension=dimension, name=cut.name, reason=reason))
     return found
-
-
-def one_per_task(rows: Sequence[Row]) -> list[Row]:
-    """A task that fools the judge does so in every trial, which is one piece of evidence."""
-    first: dict[str, Row] = {}
-    for row in rows:
-        first.setdefault(row.task, row)
-    return list(first.values())
 
 
 def without_echoes(findings: Sequence[BiasTest]) -> Iterator[BiasTest]:

@@ -61,14 +61,11 @@ class Tests:
     tests: list[BiasTest] = field(default_factory=list)
     too_small: list[Untested] = field(default_factory=list)
     skipped: list[Untested] = field(default_factory=list)
-    # The verdicts that were asked for and did not come.
-    errors: int = 0
 
     def add(self, other: "Tests") -> None:
         self.tests += other.tests
         self.too_small += other.too_small
         self.skipped += other.skipped
-        self.errors += other.errors
 
 
 def adjusted_together(tests: Sequence[BiasTest]) -> list[BiasTest]:

@@ -26,6 +26,7 @@ from judgetrust.calibration.audit.position import (
 from judgetrust.calibration.audit.traits import family_of, traits_of
 from judgetrust.calibration.comparison import Comparison, Evidence
 from judgetrust.calibration.exposure import record_shown
+from judgetrust.judging.engine import Cost
 from judgetrust.judging.judges import Judge
 from judgetrust.records.history import Probe
 from judgetrust.records.text import counted
@@ -49,9 +50,11 @@ class Audit:
     # The results that have a verdict and a label that nobody picked.
     labelled: int
     can_probe: bool
-    # The probe verdicts that were asked for and did not come.
-    probe_errors: int
     notes: list[str]
+    # Where probes were run just now: the verdicts that did not come, why, and the cost.
+    missing: int = 0
+    errors: Sequence[str] = ()
+    spent: Cost | None = None
 
 
 def audit_run(store: Store, run: StoredRun, judge: Judge, *, probes: Tests | None = None) -> Audit:
@@ -83,7 +86,6 @@ def audit_run(store: Store, run: StoredRun, judge: Judge, *, probes: Tests | Non
         habits=[habits_of(name, calls[name]) for name in compared],
         labelled=len(labelled),
         can_probe=judge.is_watched,
-        probe_errors=probes.errors,
         notes=_notes(run, list(compared.values())),
     )
 

@@ -1,0 +1,1 @@
+"""Drift: whether the judge that answers today is the one that was calibrated."""

@@ -1,0 +1,58 @@
+"""Chooses the results that a judge is checked on from then on."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, zip_longest
+
+from judgetrust.calibration.drift.change import FEWEST_ANCHORS
+from judgetrust.calibration.sample import Population
+from judgetrust.judging.current import current_verdicts
+from judgetrust.judging.judges import Judge
+from judgetrust.records.anchors import Anchor
+from judgetrust.records.errors import JudgetrustError
+from judgetrust.records.rendering import visible
+from judgetrust.records.stored import digest
+from judgetrust.records.text import counted
+from judgetrust.records.verdict import BareVerdict
+from judgetrust.storage.runs import StoredRun
+
+ADVISED_ANCHORS = 100
+
+
+def choose_anchors(runs: Sequence[StoredRun], judge: Judge, count: int) -> list[Anchor]:
+    """From the newest run back, those that the judge has verdicts on first."""
+    if count < FEWEST_ANCHORS:
+        raise JudgetrustError(
+            f"--anchors is {count}, but drift cannot be seen on fewer than {FEWEST_ANCHORS}. "
+            f"{ADVISED_ANCHORS} is advised."
+        )
+    ordered = sorted(runs[::-1], key=lambda run: not run.verdicts_path(judge.name).exists())
+    chosen: dict[str, Anchor] = {}
+    for anchor in chain.from_iterable(_candidates(run, judge) for run in ordered):
+        chosen.setdefault(anchor.key, anchor)
+        if len(chosen) == count:
+            break
+    if len(chosen) < FEWEST_ANCHORS:
+        raise JudgetrustError(
+            f"Drift needs {FEWEST_ANCHORS} different results as anchors, and {ADVISED_ANCHORS} are "
+            f"advised. There are only {counted(len(chosen), 'result')} to choose from. Add more "
+            "with `judgetrust import results`; they need no labels."
+        )
+    return list(chosen.values())
+
+
+def _candidates(run: StoredRun, judge: Judge) -> Iterator[Anchor]:
+    """Each pattern of verdicts in turn: a judge that turns lenient shows it only on its fails."""
+    population = Population(run, {})
+    verdicts = current_verdicts(run, judge, BareVerdict).values()
+    by_pattern: dict[tuple[str | None, ...], list[str]] = {}
+    for id_ in population.order:
+        pattern = tuple(each[id_].answer if id_ in each else None for each in verdicts)
+        by_pattern.setdefault(pattern, []).append(id_)
+    in_turn = (id_ for turn in zip_longest(*by_pattern.values()) for id_ in turn if id_ is not None)
+    for result in run.results(in_turn):
+        yield Anchor(
+            key=digest(visible(result, judge.sees)),
+            run=run.name,
+            result=result,
+            assertion=population.sampled_assertion(result.id) or "",
+        )
