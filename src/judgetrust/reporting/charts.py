@@ -54,6 +54,7 @@ _CONFIG: Spec = {
     "legend": {"labelColor": _INK, "labelFontSize": 12, "orient": "top", "title": None},
     "axis": {
         "domain": False,
+        "labelFlush": False,
         "ticks": False,
         "gridColor": _INK,
         "gridOpacity": 0.16,
@@ -95,10 +96,10 @@ def limits_chart(calibrations: Sequence[Calibration]) -> "HConcatChart":
     import altair as alt
 
     panels = [
-        _intervals(_rows(calibrations, figure), title, width=165, named=place == 0)
+        _intervals(_rows(calibrations, figure), title, width=160, named=place == 0)
         for place, (figure, title) in enumerate(words.LIMIT_NAMES.items())
     ]
-    return alt.HConcatChart.from_dict({"hconcat": panels, "spacing": 26, **_PAGE}, validate=False)
+    return alt.HConcatChart.from_dict({"hconcat": panels, "spacing": 34, **_PAGE}, validate=False)
 
 
 def intervals_chart(
@@ -133,8 +134,11 @@ def _intervals(
     values = [_interval_values(place, row, percent) for place, row in enumerate(rows)]
     ends = [value[end] for value in values for end in ("low", "high") if end in value]
     reach = max([0.1, *map(abs, ends)])
-    domain = [-reach, reach] if around_zero else [min([0, *ends]), max([1, *ends])]
-    axis = {"format": ".0%" if percent else ".1f", "tickCount": width // 70, "title": None}
+    # Error rates are small, so the axis stops a little past the limit or the longest bar.
+    limits = {row.limit for row in rows}
+    top = min(1, 1.5 * max(limit or 1 for limit in limits or [None]))
+    domain = [-reach, reach] if around_zero else [min([0, *ends]), max([top, *ends])]
+    axis = {"format": ".0%" if percent else ".1f", "tickCount": width // 55, "title": None}
 
     def across(field: str) -> Spec:
         scale = {"domain": domain, "nice": around_zero}
@@ -156,11 +160,10 @@ def _intervals(
         ),
         _layer({"type": "point", "filled": True, "size": 80, "opacity": 1}, dot),
         _layer(
-            {"type": "text", "align": "left", "dx": 12},
+            {"type": "text", "align": "left", "dx": 10},
             {**down, "x": {"value": "width"}, "text": {"field": "note"}},
         ),
     ]
-    limits = {row.limit for row in rows}
     if len(limits) == 1 and (limit := limits.pop()) is not None:
         layers += _reference("x", across("at"), limit, f"limit {limit * 100:g}%")
     elif any(limits):

@@ -45,7 +45,8 @@ def _draw(block: Block) -> str:
         case Code():
             return f"<pre>{html_text(block.text)}</pre>"
         case NextStep():
-            return f'<p class="jt-next"><b>Next:</b> <code>{html_text(block.text)}</code></p>'
+            tag = "code" if block.text.startswith("judgetrust ") else "span"
+            return f'<p class="jt-next"><b>Next:</b> <{tag}>{html_text(block.text)}</{tag}></p>'
         case Table():
             return _table(block)
         case Chart():

@@ -44,8 +44,10 @@ def _draw(block: Block) -> str:
             return "\n".join(f"- {markdown_line(item)}" for item in block.items)
         case Code():
             return _fenced(block.text)
-        case NextStep():
+        case NextStep() if block.text.startswith("judgetrust "):
             return f"**Next:**\n\n{_fenced(block.text)}"
+        case NextStep():
+            return f"**Next:** {markdown_line(block.text)}"
         case Table():
             return _table(block)
         case Chart():

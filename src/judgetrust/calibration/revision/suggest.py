@@ -2,6 +2,7 @@
 
 from judgetrust.calibration.cells import verdict_class
 from judgetrust.calibration.comparison import Evidence
+from judgetrust.calibration.revision.changes import Classes
 from judgetrust.calibration.revision.proposals import propose
 from judgetrust.calibration.revision.revise import Revision, with_wording
 from judgetrust.calibration.revision.seen import Seen, seen_labels
@@ -45,7 +46,7 @@ def _suggest(evidence: Evidence, judge: Judge, seen: Seen, progress: Progress) -
         verdicts = ask(
             store, reworded, list(run.results(used)), dimensions=[seen.name], progress=progress
         )
-        classes = {v.result: verdict_class(v.answer, question.passes_on) for v in verdicts}
+        classes: Classes = {v.result: verdict_class(v.answer, question.passes_on) for v in verdicts}
         candidates.append(weigh(wording, idea, split, classes))
     return Suggestion(
         dimension=seen.name,

@@ -74,8 +74,8 @@ def version_history(
     versions = versions_of(history, judge, question.name)
     versions += new_versions(judge, [question], versions)
     if not judge.is_watched:
-        about = {"judge": judge.name, "dimension": question.name, "fingerprint": question.version}
-        versions = [Version(**about, wording=(), definition={})]
+        name, recorded = question.name, question.version
+        versions = [Version(judge=judge.name, dimension=name, fingerprint=recorded, wording=())]
     classes = {
         version.fingerprint: {row.unit: row.verdict for row in rows}
         if version.fingerprint == question.version

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from judgetrust.calibration.disagreements import Disagreement
+from judgetrust.calibration.disagreements import KINDS, Disagreement
+from judgetrust.judging.judges import Judge
 from judgetrust.records.errors import listed
 from judgetrust.records.result import Result
 from judgetrust.records.text import counted, one_line
@@ -20,50 +21,72 @@ _MOST_QUOTES = 3
 
 
 def disagreements(
-    run: StoredRun, found: Sequence[Disagreement], choices: Sequence[Choice]
+    run: StoredRun,
+    found: Sequence[Disagreement],
+    choices: Sequence[Choice],
+    judges: Sequence[Judge],
 ) -> Section:
-    chosen = {(each.best.judge, each.best.dimension) for each in choices}
-    judges = {each.best.dimension: len(each.field) for each in choices}
-    groups = [
-        sorted(group, key=lambda each: (each.judge, each.dimension) not in chosen)
-        for group in group_disagreements(found)
-    ]
+    groups = _worst_first(found, choices)
     if not groups:
         return Section("Disagreements", [])
-    # Within a kind, the errors of the judge that the reader is told to use come first.
-    kinds = list(_IN_FULL)
-    groups.sort(key=lambda g: (kinds.index(g[0].kind), (g[0].judge, g[0].dimension) not in chosen))
-    seen: Counter[str] = Counter()
-    cards: list[Part] = []
+    rivals = {each.best.dimension: len(each.field) for each in choices}
+    questions = {
+        (judge.name, name): asked.dimension.question
+        for judge in judges
+        for name, asked in judge.questions.items()
+        if asked.dimension
+    }
+    room = dict(_IN_FULL)
+    cards: dict[str, Part] = {}
     rest: list[list[Disagreement]] = []
     for group in groups:
         first = group[0]
-        seen[first.kind] += 1
-        if seen[first.kind] <= _IN_FULL[first.kind]:
-            cards.append(_card(group, run.result(first.result), judges[first.dimension]))
-        else:
+        if not room[first.kind] or first.result in cards:
             rest.append(group)
+            continue
+        room[first.kind] -= 1
+        question = questions.get((first.judge, first.dimension), "")
+        result = run.result(first.result)
+        cards[first.result] = _card(group, result, question, rivals[first.dimension])
+    seen = Counter(group[0].kind for group in groups)
     tally = ", ".join(f"{n:,} {words.DISAGREEMENT_NAMES[kind]}" for kind, n in seen.items())
     lead = Text(
-        f"Results on which a judge and the labels differ: {tally}. False done comes first, since "
-        "it ships a bug. Where every judge differs from a label, check the label too."
+        f"Where at least one judge differs from the label: {tally}. False done comes first, since "
+        "it ships a bug. If all judges differ, check the label too."
     )
-    return Section("Disagreements", [lead, *cards, *_in_brief(rest)])
+    return Section("Disagreements", [lead, *cards.values(), *_in_brief(rest)])
 
 
-def _card(group: Sequence[Disagreement], result: Result, judges: int) -> Card:
+def _worst_first(
+    found: Sequence[Disagreement], choices: Sequence[Choice]
+) -> list[list[Disagreement]]:
+    """Within a kind, the errors of the judge that the reader is told to use come first."""
+    chosen = {(each.best.judge, each.best.dimension) for each in choices}
+
+    def is_anothers(each: Disagreement) -> bool:
+        return (each.judge, each.dimension) not in chosen
+
+    groups = [sorted(group, key=is_anothers) for group in group_disagreements(found)]
+    return sorted(groups, key=lambda group: (KINDS.index(group[0].kind), is_anothers(group[0])))
+
+
+def _card(group: Sequence[Disagreement], result: Result, question: str, judges: int) -> Card:
     first = group[0]
     outputs = {"Output 1": result.output_1, "Output 2": result.output_2}
     label = f"{first.label}{f' (later changed to {first.relabelled})' if first.relabelled else ''}"
     facts = {
         "Task": result.input,
-        "Requirement": first.assertion,
         **(outputs if result.is_pair else {"Final answer": result.output}),
+        "Question": first.assertion or question,
         "Label": ". ".join([label, *first.notes]),
-        "Verdict": ". ".join(filter(None, [f"{first.verdict} ({first.judge})", first.explanation])),
+        "Verdict": ". ".join(
+            filter(None, [f"{first.verdict}, by {first.judge}", first.explanation])
+        ),
         "Also": listed((each.judge for each in group[1:]), 4) if len(group) < judges else "",
     }
-    rows = [[Text(name, "quiet"), one_line(text, 420)] for name, text in facts.items() if text]
+    rows: list[list[str | Text]] = [
+        [Text(name, "quiet"), one_line(text, 330)] for name, text in facts.items() if text
+    ]
     blocks: list[Block] = [Table((), rows)]
     if quotes := first.evidence[:_MOST_QUOTES]:
         blocks += [Text("The judge's evidence", "quiet")]

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 
-from judgetrust.calibration.audit import audit_run
+from judgetrust.calibration.audit import Audit, audit_run
 from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.drift.history import drift_history
 from judgetrust.calibration.revision.versions import version_history, versions_of
 from judgetrust.calibration.revision.weak_spots import weak_spots
 from judgetrust.judging.judges import Judge
+from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.audit import describe_audit
-from judgetrust.reporting.blocks import Block, Heading, NextStep, Text
+from judgetrust.reporting.blocks import Block, Heading, NextStep, Table, Text
 from judgetrust.reporting.drift import describe_drift_history
 from judgetrust.reporting.report.outline import Card, Part, Section
 from judgetrust.reporting.revision import describe_versions, describe_weak_spots
@@ -18,19 +19,39 @@ from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 from judgetrust.storage.suites import read_plan
 
-# Each audit reads every labelled result.
-MOST_AUDITS = 3
+# An audit reads a judge's whole log, so the larger the run, the fewer judges are audited.
+_MOST_AUDITED_RESULTS = 30_000
+_MOST_AUDITS = 60
+_MOST_IN_FULL = 3
 _MOST_HISTORIES = 8
 
 
-def bias(store: Store, run: StoredRun, judges: Sequence[Judge]) -> Section:
-    parts: list[Part] = []
-    for judge in judges[:MOST_AUDITS]:
-        parts += _titled(describe_audit(audit_run(store, run, judge)))
-    if len(judges) > MOST_AUDITS:
-        command = words.command("audit", run.name, "--judge", "NAME")
-        parts.append(Text(f"For the other judges, run: {command}", "quiet"))
+def audits_of(store: Store, run: StoredRun, judges: Sequence[Judge], chosen: int) -> list[Audit]:
+    """The first `chosen` judges are the recommended ones."""
+    affordable = min(_MOST_AUDITS, _MOST_AUDITED_RESULTS // max(1, len(run.entries())))
+    most = max(affordable, min(chosen, _MOST_IN_FULL))
+    return [audit_run(store, run, judge) for judge in judges[:most]]
+
+
+def bias(audits: Sequence[Audit], *, judges: int, chosen: int) -> Section:
+    in_full = min(judges if judges <= 2 else chosen, _MOST_IN_FULL)
+    parts = [part for audit in audits[:in_full] for part in _titled(describe_audit(audit))]
+    if rows := [_in_brief(audit) for audit in audits[in_full:]]:
+        caution = (
+            "Each judge is tested by itself, so among many, one in twenty may show a false one."
+        )
+        parts += [Heading("The other judges"), Table(["Judge", "Findings", "The worst"], rows)]
+        parts.append(Text(caution, "quiet"))
+    if judges > in_full and audits:
+        command = words.command("audit", audits[0].run, "--judge", "NAME")
+        parts.append(Text(f"For any judge's audit in full, run: {command}", "quiet"))
     return Section("Bias", parts)
+
+
+def _in_brief(audit: Audit) -> list[str | Text]:
+    tests = len(audit.findings) + len(audit.clean)
+    count = f"{len(audit.findings)} in {counted(tests, 'test')}" if tests else "not tested"
+    return [audit.judge, count, audit.findings[0].summary if audit.findings else ""]
 
 
 def drift(store: Store, judges: Sequence[Judge]) -> Section:

@@ -14,7 +14,7 @@ _CUT = "Parts are left out to fit a comment. The HTML report has everything.\n"
 
 def markdown_comment(outline: Outline) -> str:
     """The verdict, then each section folded. What does not fit is left out whole."""
-    opening: list[Block] = [Heading(one_line(outline.answer.text, 500), 1)]
+    opening: list[Block] = [Heading(one_line(str(outline.answer), 500), 1)]
     opening += [Text(f"{outline.title}. {outline.scope}"), Bullets(outline.cautions)]
     pieces = [markdown_text([block]) for block in _blocks([*opening, *outline.reasons])]
     for section in outline.sections:

@@ -69,7 +69,7 @@ def asymmetry(choices: Sequence[Choice]) -> Section:
     parts: list[Part] = []
     for heading, group in _groups(choices):
         points = [
-            f"{way.capitalize()}, so its pass rate is too {level}: {listed(names, 6)}."
+            f"{way.capitalize()}, with a pass rate that is too {level}: {listed(names, 8)}."
             for way, level in (("too lenient", "high"), ("too strict", "low"))
             if (names := [_name(e, choices) for e in group if leaning(e.leniency) == way])
         ]

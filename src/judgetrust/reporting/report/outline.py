@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from judgetrust.reporting.blocks import Block, Text, Tone
+from judgetrust.reporting.blocks import Block, Tone
 
 # Near the top of both files, so that a report can be told from a file of the user's.
 SIGNATURE = "<!-- judgetrust report -->"
@@ -34,6 +34,15 @@ class Section:
     parts: Sequence[Part]
 
 
+@dataclass(frozen=True)
+class Answer:
+    sentences: Sequence[str]
+    tone: Tone
+
+    def __str__(self) -> str:
+        return " ".join(self.sentences)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outline:
     title: str
@@ -41,6 +50,6 @@ class Outline:
     scope: str
     # Said before any figure: the run is synthetic, or the labels are a model's.
     cautions: Sequence[str]
-    answer: Text
+    answer: Answer
     reasons: Sequence[Part]
     sections: Sequence[Section]

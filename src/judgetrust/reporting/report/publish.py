@@ -49,7 +49,7 @@ def publish_report(
             store.disk.replace(path, draw(outline).encode("utf-8"))
     return Report(
         run=run.name,
-        verdict=outline.answer.text,
+        verdict=str(outline.answer),
         tone=outline.answer.tone,
         recommendations=[
             Recommendation(dimension=c.best.dimension, judge=c.best.judge, status=c.status)
@@ -72,7 +72,9 @@ def _outline(
     if any(MODEL_LABELLED in each.notes for each in found.calibrations):
         cautions.append(MODEL_LABELLED)
     shared = shared_notes([each.best for each in choices])
-    reasons: list[Part] = verdict.reasons(choices, said=frozenset([*cautions, *shared]))
+    chosen = len({each.best.judge for each in choices})
+    audits = checks.audits_of(store, run, judges, chosen)
+    reasons: list[Part] = verdict.reasons(choices, audits, said=frozenset([*cautions, *shared]))
     if notes := [note for note in [*found.notes, *shared] if note not in cautions]:
         reasons.append(Bullets(notes))
     sections = [
@@ -80,8 +82,8 @@ def _outline(
         figures.confusion_matrices(choices),
         figures.asymmetry(choices),
         figures.judges_compared(choices, found.labellers),
-        cases.disagreements(run, found.disagreements, choices),
-        checks.bias(store, run, judges),
+        cases.disagreements(run, found.disagreements, choices, judges),
+        checks.bias(audits, judges=len(judges), chosen=chosen),
         checks.drift(store, judges),
         checks.rubric_history(store, run, judges),
         checks.grading(store, run),
@@ -127,8 +129,9 @@ def _next_step(
         stored = record.dimensions.get(best.dimension) if record else None
         question = by_name[best.judge].questions.get(best.dimension)
         is_today = stored and (question is None or stored.fingerprint == question.version)
+        # Grading and the gate obey the trust record, which only calibrate writes.
         if best.status == "trusted" and not (is_today and stored and stored.status == "trusted"):
-            return f"{words.command('calibrate', found.run)}, so that grade and gate obey this"
+            return words.command("calibrate", found.run)
     chosen = [choice.best for choice in choices]
     step = next_step(replace(found, calibrations=chosen))
     return step.removeprefix(f"{words.command('report', found.run)}, then ")

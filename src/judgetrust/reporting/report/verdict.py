@@ -1,61 +1,81 @@
 """The top of a report: which judge to use, and why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from judgetrust.calibration.audit import Audit
 from judgetrust.calibration.summary import Calibration
 from judgetrust.records.errors import listed
-from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Table, Text
-from judgetrust.reporting.calibration import describe_calibration, is_unlikely, reason, tallies
+from judgetrust.reporting.calibration import describe_calibration, reason
 from judgetrust.reporting.report.choice import Choice
-from judgetrust.reporting.report.outline import Card, Part
+from judgetrust.reporting.report.outline import Answer, Card, Part
+from judgetrust.reporting.report.rivals import against_the_field
 
 MOST_DIMENSIONS = 8
 
 
-def answer(choices: Sequence[Choice]) -> Text:
+def answer(choices: Sequence[Choice]) -> Answer:
     if not choices:
-        return Text("No judge has given verdicts on this run yet.", "warn")
+        return Answer(["No judge has given verdicts on this run yet."], "warn")
     measured = [each for each in choices if each.is_measured]
     if not measured:
-        return Text("No judge can be believed yet: there are no labels to check one on.", "warn")
+        lack = "No result has both a label and a verdict from today's judge."
+        return Answer(["No judge is trusted yet.", lack], "warn")
     trusted, unproven, rejected = (
         [each for each in measured if each.status == status]
         for status in ("trusted", "unproven", "rejected")
     )
     judges = list(dict.fromkeys(each.judge for choice in choices for each in choice.field))
     if len(trusted) == len(choices):
-        return Text(f"Use {_who(trusted)}. {_reach(trusted)}", "good")
+        return Answer([f"Use the judge {_who(trusted)}.", _reach(trusted)], "good")
     if len(rejected) == len(choices):
         whom = judges[0] if len(judges) == 1 else f"any of these {len(judges)} judges"
-        return Text(f"Do not rely on {whom}.", "bad")
+        return Answer([f"Do not rely on {whom}."], "bad")
     if trusted:
-        rest = [each for each in choices if each not in trusted]
-        lead = f"Use {_who(trusted, name_dimensions=True)}."
-        return Text(f"{lead} No judge is trusted on {_dimensions(rest)}.", "warn")
-    if len(judges) == 1:
-        lead = f"{judges[0]} is not trusted yet."
+        sentences = [f"Use the judge {_who(trusted, name_dimensions=True)}."]
+        if unproven:
+            is_same = len({each.best.judge for each in trusted + unproven}) == 1
+            bet = "It is not trusted yet" if is_same else "No judge is trusted yet"
+            sentences.append(f"{bet} for {_dimensions(unproven)}.")
+    elif len(judges) == 1:
+        sentences = [f"{judges[0]} is not trusted yet."]
     else:
-        bet = f" The best bet is {_who(unproven)}." if unproven else ""
-        lead = f"No judge is trusted yet.{bet}"
-    return Text(
-        lead + (f" Do not rely on it for {_dimensions(rejected)}." if rejected else ""), "warn"
-    )
+        sentences = ["No judge is trusted yet."]
+        if unproven:
+            sentences.append(f"The best bet is {_who(unproven, name_dimensions=bool(rejected))}.")
+    if rejected:
+        sentences.append(f"Rely on no judge here for {_dimensions(rejected)}.")
+    return Answer(sentences, "warn")
 
 
-def reasons(choices: Sequence[Choice], *, said: frozenset[str]) -> list[Part]:
+def reasons(
+    choices: Sequence[Choice], audits: Sequence[Audit], *, said: frozenset[str]
+) -> list[Part]:
+    """`said` holds the notes that the reader is given elsewhere."""
     parts: list[Part] = [_at_a_glance(choices)] if len(choices) > 1 else []
     for choice in choices[:MOST_DIMENSIONS]:
         best = choice.best
-        facts: list[Block] = [
-            block for block in describe_calibration(best) if isinstance(block, Table)
-        ]
-        points = [*_why(choice), *(note for note in best.notes if note not in said)]
-        title = f"{best.judge} on {best.dimension}: {best.status}"
-        blocks = [Text(_meaning(choice)), *facts, *([Bullets(points)] if points else [])]
+        facts = [block for block in describe_calibration(best) if isinstance(block, Table)]
+        points = [*against_the_field(choice), *_biases(best, audits)]
+        blocks: list[Block] = [Text(_meaning(choice)), *facts]
+        blocks += [Bullets(points)] if points else []
+        blocks += [Text(note, "quiet") for note in best.notes if note not in said]
+        title = f"{best.judge} on {best.dimension}: {_status(choice).text.lower()}"
         parts.append(Card(title, blocks, words.STATUS_TONES[choice.status]))
     return parts
+
+
+def _status(choice: Choice) -> Text:
+    if choice.failed_probes:
+        return Text("FAILED A PROBE", "bad")
+    return words.status_text(choice.status)
+
+
+def _biases(best: Calibration, audits: Sequence[Audit]) -> list[str]:
+    findings = (each for audit in audits if audit.judge == best.judge for each in audit.findings)
+    own = [each.summary for each in findings if each.dimension == best.dimension]
+    return [f"The audit found a bias. {summary}" for summary in own[:2]]
 
 
 def _who(choices: Sequence[Choice], *, name_dimensions: bool = False) -> str:
@@ -75,8 +95,10 @@ def _dimensions(choices: Sequence[Choice]) -> str:
 def _reach(trusted: Sequence[Choice]) -> str:
     scopes = {each.best.scope for each in trusted}
     if "tasks" in scopes:
-        return "It is trusted, for the labelled tasks only."
-    return "It is trusted on the labelled runs." if "runs" in scopes else "It is trusted."
+        return "The labels show all three limits, for the labelled tasks only."
+    return (
+        f"The labels show all three limits{', on the labelled runs' if 'runs' in scopes else ''}."
+    )
 
 
 def _at_a_glance(choices: Sequence[Choice]) -> Table:
@@ -84,7 +106,7 @@ def _at_a_glance(choices: Sequence[Choice]) -> Table:
         [
             each.best.dimension,
             each.best.judge,
-            Text("FAILED A PROBE", "bad") if each.failed_probes else words.status_text(each.status),
+            _status(each),
             words.rate_with_range(each.best.false_done),
             words.rate_with_range(each.best.pass_rate),
         ]
@@ -99,64 +121,8 @@ def _meaning(choice: Choice) -> str:
         probes = listed(choice.failed_probes)
         return f"A probe turned failures into passes ({probes}), so the gate fails."
     consequence = {
-        "trusted": "Its passes are final.",
-        "unproven": "Until then, its passes are provisional.",
-        "rejected": "Verdicts of that kind go to a person for review.",
+        "trusted": "In grading, its passes are final.",
+        "unproven": "For now, its passes are provisional.",
+        "rejected": "In grading, such verdicts go to a person for review.",
     }[choice.status]
     return f"{reason(choice.best)} {consequence}"
-
-
-def _why(choice: Choice) -> Iterator[str]:
-    """Why not the judges that a reader would pick from a league table."""
-    best = choice.best
-    field = [each for each in choice.field if each.agreement and each.failures_passed]
-    if len(field) < 2 or best not in field:
-        return
-    trusted = [each.judge for each in field if each.status == "trusted" and each is not best]
-    if trusted:
-        yield f"Also trusted: {listed(trusted, 5)}."
-    elif choice.status == "unproven" and best is field[0]:
-        within = "" if is_unlikely(best) else ", and its errors so far are inside each of them"
-        yield f"Of {len(field)} judges, it is the nearest to showing all three limits{within}."
-    yield from _most_agreeing(best, field)
-    yield from _strictest(best, field)
-    if rejected := [each.judge for each in field if each.status == "rejected" and each is not best]:
-        yield f"Rejected by the labels: {listed(rejected, 4)}."
-    close = [e for e in field if e is not best and e.status == best.status and _overlaps(e, best)]
-    if close and choice.status == "unproven":
-        yield (
-            f"It is a bet, not a clear win: the ranges of {counted(len(close), 'other judge')} "
-            "overlap its own on all three error rates."
-        )
-
-
-def _most_agreeing(best: Calibration, field: Sequence[Calibration]) -> Iterator[str]:
-    most = max(field, key=lambda each: each.agreement.value if each.agreement else 0)
-    if _rate(most, "failures_passed") > _rate(best, "failures_passed"):
-        passed, failures = tallies(most)["failures_passed"]
-        yield (
-            f"{most.judge} agrees with the labels most often ({words.rate(most.agreement)}), but "
-            f"that hides false done: it passes {passed:,} of {counted(failures, 'failure')}, where "
-            f"{best.judge} passes {best.counts.false_done:,}."
-        )
-
-
-def _strictest(best: Calibration, field: Sequence[Calibration]) -> Iterator[str]:
-    safest = min(field, key=lambda e: (_rate(e, "failures_passed"), _rate(e, "passes_failed")))
-    is_safer = _rate(safest, "failures_passed") < _rate(best, "failures_passed")
-    if is_safer and _rate(safest, "passes_failed") > _rate(best, "passes_failed"):
-        counts = tallies(safest)
-        yield (
-            "{} passes the fewest failures ({:,} of {:,}), but at a price: it does not pass "
-            "{:,} of {:,} good results."
-        ).format(safest.judge, *counts["failures_passed"], *counts["passes_failed"])
-
-
-def _rate(calibration: Calibration, name: str) -> float:
-    errors, total = tallies(calibration)[name]
-    return errors / total if total else 0.0
-
-
-def _overlaps(first: Calibration, second: Calibration) -> bool:
-    pairs = [(getattr(first, name), getattr(second, name)) for name in words.LIMIT_NAMES]
-    return all(a and b and a.low <= b.high and b.low <= a.high for a, b in pairs)
