@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from judgetrust.judging.judges import Judge
 from judgetrust.judging.prompt import Part, fenced
 from judgetrust.judging.quotes import Source
-from judgetrust.records.answers import VerdictAnswer, YesNo
+from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.rendering import as_text, sections, swapped, visible
 from judgetrust.records.result import Result
 from judgetrust.records.stored import digest
@@ -89,7 +89,7 @@ class Showing:
     def _source(self) -> Source:
         return Source(as_text(self.result, self._judge.sees))
 
-    def checked(self, reading: Reading, passes_on: YesNo) -> Reading:
+    def checked(self, reading: Reading, call: Call) -> Reading:
         """The reading in terms of the original order, with its quotes looked up."""
         if self._order == "swapped":
             reading = replace(reading, answer=_OPPOSITE.get(reading.answer, reading.answer))
@@ -98,7 +98,7 @@ class Showing:
             return reading
         real = tuple(quote for quote in reading.evidence if quote not in invented)
         reading = replace(reading, evidence=real, invented_quotes=invented)
-        if reading.answer != passes_on:
+        if reading.answer != self._judge.questions[call.dimension].passes_on:
             return reading
         why = (
             f'The judge passed this on a quote that is not in the result: "'

@@ -1,5 +1,6 @@
 """The ways that a call can fail, sorted by what is to be done about each."""
 
+import random
 import re
 from typing import Literal
 
@@ -22,6 +23,9 @@ Kind = Literal[
 ]
 PASSING: tuple[Kind, ...] = ("busy", "lost", "unreachable")
 SET_UP: tuple[Kind, ...] = ("key", "credit", "model", "setting")
+
+FIRST_PAUSE = 0.5
+_LONGEST_PAUSE = 60.0
 
 _NO_CREDIT = re.compile(
     r"credit balance|insufficient_quota|billing_error|usage limits|spend(ing)? limit", re.I
@@ -70,3 +74,9 @@ def _kind(status: int, error: str) -> Kind:
     if status in (404, 405) or status < 400 or _NO_MODEL.search(error):
         return "model"
     return "setting" if _A_SETTING.search(error) else "final"
+
+
+def pause_before(retry: int, failure: Failure) -> float:
+    """Doubles each time, with jitter so that calls which failed together do not return together."""
+    backoff: float = FIRST_PAUSE * 2 ** (retry - 1) * random.uniform(0.5, 1)
+    return min(_LONGEST_PAUSE, max(failure.wait, backoff))

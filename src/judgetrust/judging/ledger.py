@@ -5,12 +5,10 @@ import asyncio
 from judgetrust.judging.calls import Reading
 from judgetrust.judging.cost import Cost, cost_of
 from judgetrust.judging.judges import Judge
+from judgetrust.judging.planning import Job
 from judgetrust.judging.sheets import Sheet
 from judgetrust.judging.versions import record_versions
-from judgetrust.records.progress import Progress
 from judgetrust.records.verdict import Tokens, Verdict
-from judgetrust.storage.runs import StoredRun
-from judgetrust.storage.store import Store
 
 _LINES_AT_ONCE = 1000
 
@@ -21,13 +19,14 @@ class Ledger:
     So a kill loses only the calls that were in flight.
     """
 
-    def __init__(self, store: Store, run: StoredRun, progress: Progress) -> None:
-        self._store, self._run, self._progress = store, run, progress
+    def __init__(self, job: Job, *, expected: int) -> None:
+        self._store, self._run, self._progress = job.store, job.run, job.progress
         self._lines: dict[str, list[Verdict]] = {}
         self._tokens: list[Tokens | None] = []
         self._versions: set[tuple[str, str]] = set()
         self._failure: OSError | None = None
-        self.expected = self.asked = self.reused = 0
+        self._expected = expected
+        self.asked = self.reused = 0
         self.cost = Cost()
 
     def keep(self, sheet: Sheet, reading: Reading, lines: list[Verdict]) -> None:
@@ -38,7 +37,7 @@ class Ledger:
         self.asked += 1
         self._add(sheet.judge, lines)
         self.reused += max(0, _verdicts_in(lines) - 1)
-        self._progress(self.asked, max(self.asked, self.expected))
+        self._progress(self.asked, max(self.asked, self._expected))
         if self._failure:
             raise self._failure
 

@@ -1,6 +1,5 @@
 """A judge that is a model, and the one retry policy for all of its calls."""
 
-import random
 import time
 from collections import Counter
 from typing import TYPE_CHECKING, Self, TypeVar
@@ -10,7 +9,7 @@ from pydantic import BaseModel
 from judgetrust.judging.budget import Budget
 from judgetrust.judging.calls import Call, Reading, Showing
 from judgetrust.judging.cost import USUAL_OUTPUT_TOKENS, added, guess_tokens, priced
-from judgetrust.judging.failures import PASSING, SET_UP, Failure
+from judgetrust.judging.failures import PASSING, SET_UP, Failure, pause_before
 from judgetrust.judging.judges import Judge
 from judgetrust.judging.keys import key_advice, key_for, safe_to_keep
 from judgetrust.judging.pacing import Pace, StoppedError
@@ -24,18 +23,10 @@ if TYPE_CHECKING:
 M = TypeVar("M", bound=BaseModel)
 
 CONCURRENCY = 16
-FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 60.0
 _MOST_ROOM = 64_000
 # When this many results in a row get no reply, the server is down and the rest would not either.
 _RESULTS_BEFORE_GIVING_UP = 4
 _TRIES_TO_CONNECT = 3
-
-
-def pause_before(retry: int, failure: Failure) -> float:
-    """Doubles each time, with jitter so that calls which failed together do not return together."""
-    backoff: float = FIRST_PAUSE * 2 ** (retry - 1) * random.uniform(0.5, 1)
-    return min(_LONGEST_PAUSE, max(failure.wait, backoff))
 
 
 def more_room(room: int) -> int:
@@ -48,7 +39,7 @@ class ModelJudge:
     def __init__(
         self, judge: Judge, concurrency: int | None = None, budget: Budget | None = None
     ) -> None:
-        self.judge, self._settings, self._budget = judge, judge.settings, budget
+        self.judge, self._settings, self.budget = judge, judge.settings, budget
         self._key = key_for(judge)
         self.pace = Pace(concurrency or judge.settings.concurrency or CONCURRENCY)
         self._has_connected = False
@@ -100,7 +91,7 @@ class ModelJudge:
         if not (failure and prompt and failure.kind == "too_long"):
             return message
         return (
-            f"The result is too large for the model, at about {_size(prompt):,} tokens. Narrow "
+            f"The result is too large for the model, at about {size_of(prompt):,} tokens. Narrow "
             f"the rubric's `sees`, or set `cut_to` in the judge's file. ({message})"
         )
 
@@ -152,8 +143,8 @@ class ModelJudge:
         )
 
     async def _attempt(self, prompt: Prompt, shape: type[M], room: int) -> "Attempt[M]":
-        budget = self._budget
-        reserved = await budget.reserve(self._settings, _size(prompt), room) if budget else 0.0
+        budget = self.budget
+        reserved = await budget.reserve(self._settings, size_of(prompt), room) if budget else 0.0
         try:
             self.pace.check()
             sent_at = time.monotonic()
@@ -166,7 +157,7 @@ class ModelJudge:
             budget.charge(attempt.tokens)
         elif budget and kind == "lost":
             # A reply that never arrived may still be billed.
-            guess = Tokens(input=_size(prompt), output=USUAL_OUTPUT_TOKENS)
+            guess = Tokens(input=size_of(prompt), output=USUAL_OUTPUT_TOKENS)
             budget.charge(priced(guess, self._settings))
         self._has_connected |= kind != "unreachable"
         if kind == "busy":
@@ -186,5 +177,5 @@ class ModelJudge:
                 self.pace.stop(f"The server keeps failing. {self.describe(failure)}")
 
 
-def _size(prompt: Prompt) -> int:
+def size_of(prompt: Prompt) -> int:
     return guess_tokens([prompt.instructions, *prompt.shared, prompt.question]) + SCHEMA_TOKENS

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from judgetrust.judging.calls import Call, call_of
 from judgetrust.judging.cost import Cost, cost_of
@@ -37,7 +37,17 @@ class ErrorCause:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Judged:
+class Work:
+    # The calls made now, and the verdicts that came without one.
+    asked: int = 0
+    reused: int = 0
+    cost: Cost = field(default_factory=Cost)
+    # Why it stopped early, if it did.
+    stopped: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judged(Work):
     """Counts are of the verdicts that were wanted, whether they came now or earlier."""
 
     run: str
@@ -50,16 +60,10 @@ class Judged:
     missing: int
     dimensions: list[DimensionTally]
     causes: list[ErrorCause]
-    # The calls made now, and the verdicts that came without one.
-    asked: int
-    reused: int
-    cost: Cost
     # All that this judge has cost on this run, at any fingerprint.
     run_cost: Cost
     # On a dry run, what the missing calls would cost.
     estimate: Cost | None
-    # Why it stopped early, if it did.
-    stopped: str
 
     @property
     def complete(self) -> bool:

@@ -1,6 +1,6 @@
 """Works out what a run lacks from a judge, and what of that was answered before."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -11,10 +11,15 @@ from judgetrust.judging.current import current_calls
 from judgetrust.judging.judges import Judge
 from judgetrust.judging.sheets import Sheet, Target
 from judgetrust.records.errors import JudgetrustError, choices, quoted
+from judgetrust.records.progress import Progress
+from judgetrust.records.result import Result
 from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.verdict import BareVerdict, Verdict
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
+
+# Told what a long wait is for.
+Notify = Callable[[str], None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +74,24 @@ def results_to_judge(run: StoredRun, only: Collection[str] | None) -> tuple[list
     return ids, len(chosen) - len(ids)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """What is wanted of a run, and who is watching."""
+
+    store: Store
+    run: StoredRun
+    ids: Sequence[str]
+    scope: Scope
+    progress: Progress
+    notify: Notify
+
+    def plan(self, judge: Judge) -> list[Sheet]:
+        return plan_run(self.store, self.run, judge, self.ids, self.scope)
+
+    def content(self, sheet: Sheet) -> Result:
+        return self.run.result(sheet.targets[0].id)
+
+
 def plan_run(
     store: Store, run: StoredRun, judge: Judge, ids: Sequence[str], scope: Scope
 ) -> list[Sheet]:
@@ -105,14 +128,23 @@ def _recall(
 ) -> None:
     """Give each sheet the answers that any run holds for its content. This run's come first."""
     fingerprints = {name: question.fingerprint for name, question in judge.questions.items()}
+    lacking = {
+        seen: _dimensions_in(frozenset(target.wanted for target in sheet.targets))
+        for seen, sheet in sheets.items()
+    }
     for source in (run, *(other for other in store.runs() if other.name != run.name)):
         for line in source.verdicts(judge.name, Verdict):
-            sheet = sheets.get(line.seen)
-            if sheet is None or fingerprints.get(line.dimension) != line.fingerprint:
+            wanted = line.dimension in lacking.get(line.seen, ())
+            if not wanted or fingerprints[line.dimension] != line.fingerprint:
                 continue
-            call = call_of(line)
+            sheet, call = sheets[line.seen], call_of(line)
             target = targets.get(line.result) if source is run else None
             if target and target.hash == line.result_hash:
                 sheet.stored[line.result, call] = line.error
             if line.answer and call not in sheet.held:
                 sheet.held[call] = replace(reading_of(line), tokens=None)
+
+
+@lru_cache(maxsize=1024)
+def _dimensions_in(wanted: frozenset[tuple[Call, ...]]) -> frozenset[str]:
+    return frozenset(call.dimension for calls in wanted for call in calls)

@@ -142,7 +142,8 @@ def _lines(**texts: str) -> str:
 def _joined(parts: Sequence[Part], separator: str) -> list[Part]:
     joined: list[Part] = []
     for is_text, run in groupby(parts, key=lambda part: isinstance(part, str)):
-        joined += [separator.join(map(str, run))] if is_text else run
+        same = list(run)
+        joined += [separator.join(map(str, same))] if is_text else same
     return joined
 
 

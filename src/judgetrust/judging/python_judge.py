@@ -96,7 +96,11 @@ class PythonJudge:
                 if inspect.isawaitable(value):
                     value = await value
             return _read(value, self._judge.questions[call.dimension].passes_on)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
+            # A function may raise anything, even an exit. Only being stopped is not its error.
+            task = asyncio.current_task()
+            if isinstance(error, KeyboardInterrupt) or (task and task.cancelling()):
+                raise
             if limit.expired():
                 return Reading(error=f"No answer in {self._judge.settings.timeout:g} seconds.")
             return Reading(error=_describe(error, self._path))
@@ -155,7 +159,7 @@ async def _in_a_thread(function: Callable[..., Any], arguments: list[object]) ->
 
 
 def _read(value: object, passes_on: YesNo) -> Reading:
-    fields = value if isinstance(value, Mapping) else {"verdict": value}
+    fields: Mapping[str, Any] = value if isinstance(value, Mapping) else {"verdict": value}
     verdict, answer = fields.get("verdict"), None
     # A number is a score, and only its owner knows the threshold.
     if not isinstance(verdict, int | float) or isinstance(verdict, bool):

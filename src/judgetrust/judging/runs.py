@@ -1,18 +1,16 @@
 """Judges a stored run: asks only what is missing, and stores each verdict as it comes."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 
 from filelock import FileLock, Timeout
 
-from judgetrust.judging.asking import answerer_for
 from judgetrust.judging.cost import Cost, priced
 from judgetrust.judging.estimating import estimate_sheets
 from judgetrust.judging.judges import Judge
-from judgetrust.judging.outcome import Judged, run_cost, tally
+from judgetrust.judging.outcome import Judged, Work, run_cost, tally
 from judgetrust.judging.panels import everyone, hold_vote
-from judgetrust.judging.planning import Scope, plan_run, results_to_judge, scope_of
+from judgetrust.judging.planning import Job, Notify, results_to_judge, scope_of
 from judgetrust.judging.sheets import Sheet
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.progress import Progress, no_progress
@@ -20,22 +18,6 @@ from judgetrust.records.verdict import BareVerdict, Tokens
 from judgetrust.storage.names import file_stem
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
-
-# Told what a long wait is for.
-Notify = Callable[[str], None]
-
-
-def _tell_nobody(message: str) -> None:
-    pass
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Work:
-    asked: int = 0
-    reused: int = 0
-    cost: Cost = field(default_factory=Cost)
-    estimate: Cost | None = None
-    stopped: str = ""
 
 
 def judge_run(
@@ -51,7 +33,7 @@ def judge_run(
     dry_run: bool = False,
     max_cost: float | None = None,
     progress: Progress = no_progress,
-    notify: Notify = _tell_nobody,
+    notify: Notify = lambda message: None,
 ) -> Judged:
     """`only` names results by id. With nothing missing, it needs no key and changes no file.
 
@@ -61,17 +43,16 @@ def judge_run(
     ids, skipped = results_to_judge(run, only)
     scope = scope_of(judge, _offered(run, judge), dimensions, repeats, run.checks().assertions)
     asked = [each for each in everyone(judge) if each.kind in ("model", "python")]
+    job = Job(store=store, run=run, ids=ids, scope=scope, progress=progress, notify=notify)
+    work, estimate = Work(), None
     if dry_run:
-        plans = [(each, plan_run(store, run, each, ids, scope)) for each in asked]
-        work = _Work(estimate=sum((_estimate(run, *plan, batch) for plan in plans), Cost()))
+        estimate = sum((_estimate(run, each, job.plan(each), batch) for each in asked), Cost())
     else:
         with _alone(store, run, asked, notify):
-            plans = [(each, plan_run(store, run, each, ids, scope)) for each in asked]
-            work = _Work()
-            if any(sheets for _, sheets in plans):
-                work = _ask(
-                    store, run, plans, ids, scope, concurrency, batch, max_cost, progress, notify
-                )
+            if plans := [(each, sheets) for each in asked if (sheets := job.plan(each))]:
+                from judgetrust.judging.working import do_work
+
+                work = do_work(job, plans, concurrency=concurrency, batch=batch, max_cost=max_cost)
         for panel in (each for each in everyone(judge) if each.members):
             hold_vote(store, run, panel, ids, scope)
     tallies, causes = tally(store, run, judge, ids, scope)
@@ -86,55 +67,9 @@ def judge_run(
         dimensions=tallies,
         causes=causes,
         run_cost=run_cost(run, judge),
+        estimate=estimate,
         **vars(work),
     )
-
-
-def _ask(
-    store: Store,
-    run: StoredRun,
-    plans: Sequence[tuple[Judge, list[Sheet]]],
-    ids: Sequence[str],
-    scope: Scope,
-    concurrency: int | None,
-    batch: bool,
-    max_cost: float | None,
-    progress: Progress,
-    notify: Notify,
-) -> _Work:
-    from judgetrust.judging.blocking import run_blocking
-    from judgetrust.judging.budget import Budget
-    from judgetrust.judging.ledger import Ledger
-    from judgetrust.judging.scheduling import Scheduler
-
-    budget = None if max_cost is None else Budget(max_cost)
-    calls = {judge.name: sum(len(sheet.missing()) for sheet in sheets) for judge, sheets in plans}
-    # Every key is checked before anything is stored or paid for.
-    answerers = {
-        judge.name: answerer_for(store, judge, concurrency, budget)
-        for judge, _ in plans
-        if calls[judge.name]
-    }
-    ledger = Ledger(store, run, progress)
-    ledger.expected = sum(calls.values())
-
-    async def ask_each() -> str:
-        stopped = ""
-        for judge, sheets in plans:
-            for sheet in sheets:
-                ledger.keep_free(sheet)
-            ledger.flush()
-            if judge.name in answerers and not stopped:
-                stopped = await Scheduler(
-                    answerers[judge.name], lambda s: run.result(s.targets[0].id), ledger.keep
-                ).run(sheets)
-        return stopped
-
-    try:
-        stopped = run_blocking(ask_each())
-    finally:
-        ledger.flush()
-    return _Work(asked=ledger.asked, reused=ledger.reused, cost=ledger.cost, stopped=stopped)
 
 
 def _check_options(store: Store, judge: Judge, batch: bool, max_cost: float | None) -> None:

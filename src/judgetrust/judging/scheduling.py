@@ -9,7 +9,6 @@ from typing import Any, Protocol
 from judgetrust.judging.calls import Call, Reading, Showing
 from judgetrust.judging.pacing import Pace, StoppedError
 from judgetrust.judging.sheets import Sheet
-from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.result import Result
 from judgetrust.records.verdict import Verdict
 
@@ -66,7 +65,8 @@ class Scheduler:
             await work
         except StoppedError as stop:
             self._pace.stop(str(stop))
-        except (JudgetrustError, OSError) as failure:
+        except Exception as failure:
+            # Kept, and raised as itself: the task group would wrap it, and drop paid replies.
             if self._failure is None:
                 self._failure = failure
                 self._deadline.reschedule(asyncio.get_running_loop().time() + _SECONDS_OF_GRACE)
@@ -104,7 +104,7 @@ class Scheduler:
         sheet = job.sheet
         async with self._pace.turn(job.rank):
             reading = await self._answerer.answer(showing, call, rank=job.rank, cache=cache)
-            reading = showing.checked(reading, sheet.judge.questions[call.dimension].passes_on)
+            reading = showing.checked(reading, call)
             self._keep(sheet, reading, sheet.record(call, reading))
         self._open_calls -= 1
         job.left -= 1

@@ -12,7 +12,8 @@ from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
 import instructor
-from aiohttp import ClientConnectorError
+from aiohttp import ClientConnectorError, ClientError
+from httpx2 import TransportError
 from instructor.core import InstructorRetryException
 from pydantic import BaseModel, ValidationError
 
@@ -102,6 +103,17 @@ class Provider(ABC):
             attempt.failure = (known or Failure("invalid", _what_is_wrong(cause))).bare()
         return attempt
 
+    async def request(self, prompt: Prompt, shape: type[BaseModel], room: int) -> Request:
+        """What `attempt` would send."""
+        found: Request = {}
+
+        async def hold_back(request: Request) -> None:
+            found.update(request)
+            raise Failure("final", "Not sent.")
+
+        await self.attempt(prompt, shape, room, send=hold_back)
+        return found
+
 
 async def _through(*, via: Send, **request: Any) -> Any:
     return await via(request)
@@ -140,7 +152,7 @@ def sdk_failure(sdk: Any, error: BaseException) -> Failure | None:
         with suppress(ValueError):
             wait = float(raised.response.headers.get("retry-after", 0))
         return http_failure(raised.status_code, raised.body, wait if wait > 0 else 0.0)
-    if isinstance(error, sdk.APITimeoutError | sdk.APIConnectionError | TimeoutError):
+    if isinstance(error, sdk.APIConnectionError | TimeoutError | TransportError | ClientError):
         causes = [error]
         while cause := causes[-1].__cause__:
             causes.append(cause)

@@ -1,0 +1,221 @@
+"""Judges through Message Batches, with the requests and the checks of a live call."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from judgetrust.judging.budget import most_cost
+from judgetrust.judging.calls import Call, Showing
+from judgetrust.judging.failures import PASSING, SET_UP, Failure, Kind, pause_before
+from judgetrust.judging.ledger import Ledger
+from judgetrust.judging.model_judge import ModelJudge, more_room, size_of
+from judgetrust.judging.open_batches import OpenBatch, OpenBatches
+from judgetrust.judging.planning import Job, results_to_judge
+from judgetrust.judging.prompt import Reply
+from judgetrust.judging.providers.base import Request
+from judgetrust.judging.providers.claude import Claude
+from judgetrust.judging.providers.claude_batches import ClaudeBatches, message_of
+from judgetrust.judging.sheets import Sheet
+from judgetrust.records.errors import JudgetrustError
+from judgetrust.records.stored import digest, now
+from judgetrust.records.text import counted
+
+MOST_REQUESTS = 100_000
+# Half of the API's limit, since a batch is held in memory while it is sent.
+MOST_BYTES = 128_000_000
+_WRAPPING_BYTES = 100
+# In a batch as few as 3 reads in 10 may hit. With fewer calls, the writes would not be repaid.
+_CALLS_THAT_REPAY_CACHING = 5
+_WORTH_ANOTHER_TRY: tuple[Kind, ...] = ("invalid", "no_room", "busy")
+
+
+class Batcher:
+    def __init__(self, job: Job, model: ModelJudge, sent: OpenBatches, ledger: Ledger) -> None:
+        self._job, self._model, self._sent, self._ledger = job, model, sent, ledger
+        self._judge = model.judge
+        # By key: the calls that get one more try, and those that get no more this time.
+        self._failed_once: dict[str, Kind] = {}
+        self._finished: set[str] = set()
+        self._keys_in: dict[str, list[str]] = {}
+        self._awaited: dict[str, tuple[Sheet, Call]] = {}
+        # Requests too large to send even alone.
+        self._refused: dict[str, Failure] = {}
+        self._set_up_failure: Failure | None = None
+        self._failed_sends = 0
+        self._stopped = ""
+
+    async def run(self, *, send: bool) -> str:
+        """Collect what was sent before; then send, and collect, until nothing is left to ask."""
+        async with self._model:
+            assert isinstance(self._model.provider, Claude)
+            self._api = ClaudeBatches(self._model.provider)
+            try:
+                await self._collect()
+                while send and await self._send_what_is_missing():
+                    await self._collect()
+            except Failure as failure:
+                if failure.kind not in PASSING:
+                    raise self._model.set_up_error(failure) from None
+                kept = "What was sent is collected next time. " if self._sent.all() else ""
+                return f"The server keeps failing. {kept}{self._model.describe(failure)}"
+        return self._stopped
+
+    def _key(self, sheet: Sheet, call: Call) -> str:
+        return digest([self._judge.questions[call.dimension].fingerprint, sheet.seen, call])
+
+    async def _send_what_is_missing(self) -> bool:
+        """Whether there was anything to send."""
+        requests: dict[str, Request] = {}
+        size = 0
+        async for key, request in self._requests():
+            length = len(msgspec.json.encode(request)) + _WRAPPING_BYTES
+            if requests and (len(requests) == MOST_REQUESTS or size + length > MOST_BYTES):
+                await self._send(requests)
+                requests, size = {}, 0
+            requests[key] = request
+            size += length
+        if requests:
+            await self._send(requests)
+        return bool(requests)
+
+    async def _requests(self) -> AsyncIterator[tuple[str, Request]]:
+        settings, budget = self._judge.settings, self._model.budget
+        self._stopped, at_stake = "", 0.0
+        for sheet in self._job.plan(self._judge):
+            calls = {
+                key: c
+                for c in sheet.missing()
+                if (key := self._key(sheet, c)) not in self._finished
+            }
+            result = self._job.content(sheet)
+            showings = {
+                call.order: Showing(self._judge, result, call.order) for call in calls.values()
+            }
+            for key, call in calls.items():
+                cache = len(calls) >= _CALLS_THAT_REPAY_CACHING * len(showings)
+                prompt = self._model.prompt(showings[call.order], call, cache=cache)
+                room = settings.max_tokens
+                room = more_room(room) if self._failed_once.get(key) == "no_room" else room
+                if budget:
+                    # A batch cannot be stopped at a price, so the most that it could cost must fit.
+                    at_stake += most_cost(settings, size_of(prompt), room, batch=True)
+                    if not budget.fits(at_stake):
+                        self._stopped = budget.why_stopped
+                        return
+                yield key, await self._model.provider.request(prompt, Reply, room)
+
+    async def _send(self, requests: dict[str, Request]) -> None:
+        batch = OpenBatch(
+            mark=secrets.token_hex(8),
+            requests=len(requests),
+            sent_at=now(),
+            repeats=self._job.scope.repeats,
+        )
+        entries = [{"custom_id": f"{batch.mark}-{key}", "params": r} for key, r in requests.items()]
+        self._sent.note(batch)
+        self._keys_in[batch.mark] = list(requests)
+        try:
+            id_ = await self._api.create(entries)
+        except Failure as failure:
+            await self._after_a_failed_send(batch, requests, failure)
+        else:
+            self._sent.note(msgspec.structs.replace(batch, id=id_))
+            self._failed_sends = 0
+
+    async def _after_a_failed_send(
+        self, batch: OpenBatch, requests: dict[str, Request], failure: Failure
+    ) -> None:
+        if failure.kind in PASSING:
+            # It may have been made all the same. Collecting finds out before it is sent again.
+            self._failed_sends += 1
+            if self._failed_sends > self._judge.settings.retries:
+                raise failure
+            await asyncio.sleep(pause_before(self._failed_sends, failure))
+            return
+        self._sent.forget(batch)
+        if failure.kind != "too_long":
+            raise failure
+        items = list(requests.items())
+        if len(items) == 1:
+            self._refused[items[0][0]] = failure
+            return
+        await self._send(dict(items[: len(items) // 2]))
+        await self._send(dict(items[len(items) // 2 :]))
+
+    async def _collect(self) -> None:
+        batches = self._sent.all()
+        if not (batches or self._refused):
+            return
+        job = self._job
+        # All of the run: the batch may have been sent by a command that wanted more than this one.
+        scope = replace(
+            job.scope,
+            dimensions=tuple(self._judge.questions),
+            repeats=max([job.scope.repeats, *(batch.repeats for batch in batches)]),
+        )
+        whole = replace(job, ids=results_to_judge(job.run, None)[0], scope=scope)
+        self._awaited = {
+            self._key(sheet, call): (sheet, call)
+            for sheet in whole.plan(self._judge)
+            for call in sheet.missing()
+        }
+        while self._refused:
+            await self._take(*self._refused.popitem())
+        for batch in batches:
+            await self._collect_one(batch, {other.id for other in batches if other != batch})
+        self._ledger.flush()
+        if self._set_up_failure:
+            raise self._set_up_failure
+
+    async def _collect_one(self, batch: OpenBatch, others: set[str]) -> None:
+        self._job.notify(
+            f"Waiting for {batch.id or 'a batch'} ({counted(batch.requests, 'request')}), which "
+            "can take up to 24 hours. It is safe to stop: the same command collects it."
+        )
+        try:
+            if id_ := await self._api.wait_for(batch, others):
+                await self._api.read(id_, self._take)
+                # A request with no result is left missing, not sent round for ever.
+                self._finished.update(self._awaited.keys() & self._keys_in.get(batch.mark, ()))
+        except Failure as failure:
+            if failure.kind != "model":
+                raise
+            raise JudgetrustError(
+                f"{self._sent.path}: the batch {batch.id} is not known to this key and server. Use "
+                "the ones that sent it, or delete this file to ask, and pay, again."
+            ) from None
+        self._ledger.flush()
+        self._sent.forget(batch)
+
+    async def _take(self, custom_id: str, outcome: Any) -> None:
+        key = custom_id.rpartition("-")[2]
+        # Not awaited: stored before a kill, or asked in words that have since been changed.
+        if key not in self._awaited:
+            return
+        sheet, call = self._awaited[key]
+
+        async def replay(_: Request) -> Any:
+            if isinstance(outcome, Failure):
+                raise outcome
+            return message_of(outcome)
+
+        showing = Showing(self._judge, self._job.content(sheet), call.order)
+        prompt = self._model.prompt(showing, call, cache=False)
+        attempt = await self._model.provider.attempt(prompt, Reply, 1, send=replay)
+        del self._awaited[key]
+        failure, is_retry = attempt.failure, key in self._failed_once
+        if failure and failure.kind in SET_UP and not (is_retry and failure.kind == "setting"):
+            self._set_up_failure = failure
+            return
+        if failure and failure.kind in _WORTH_ANOTHER_TRY and not is_retry:
+            self._failed_once[key] = failure.kind
+        else:
+            self._finished.add(key)
+        if self._model.budget and attempt.tokens:
+            self._model.budget.charge(attempt.tokens)
+        reading = showing.checked(self._model.reading(attempt, prompt), call)
+        self._ledger.keep(sheet, reading, sheet.record(call, reading))
