@@ -64,7 +64,7 @@ def describe_weak_spots(spots: Sequence[WeakSpot]) -> list[Block]:
 def _describe_dimension(found: DimensionRevision, most: int) -> list[Block]:
     blocks: list[Block] = [Heading(found.dimension)]
     if not found.seen:
-        fresh = f"Its {counted(found.fresh, 'label')} are all fresh: calibrate uses them."
+        fresh = f"{counted(found.fresh, 'fresh label')}, kept for calibrate."
         return [*blocks, Text(f"Nothing to compare. {fresh if found.fresh else 'No labels yet.'}")]
     if any(version.counts.total for version in found.versions):
         blocks += describe_versions(found, most=most)
@@ -169,11 +169,12 @@ def _next_step(revision: Revision) -> str:
         return f"{judge}, then {calibrate}"
     if revision.rubric is None:
         return audit
-    edited = [each for each in dimensions if each.change]
+    # Once later labels have been shown too, the edit has had its test and a new round can start.
+    edited = [each for each in dimensions if each.change and each.tuning == each.seen]
     is_worse = any(c.gain < 0 or c.new_false_done for each in edited if (c := each.change))
     if (edited and not is_worse) or not any(each.disagreements for each in dimensions):
         certify = f"{judge}, then {calibrate}"
         has_fresh = all(each.fresh for each in edited or dimensions)
         return certify if has_fresh else f"{words.command('label', run)}, then {certify}"
     offer = revision.can_suggest and not revision.suggestions
-    return f"edit {revision.rubric}, then {revise}{' (or add --suggest)' if offer else ''}"
+    return f"edit {revision.source or revision.rubric}, then {revise}{' (or add --suggest)' if offer else ''}"

@@ -44,6 +44,8 @@ class Revision:
     judge: str
     # The file to edit, from the workspace's root. None for a recorded judge.
     rubric: str | None
+    # A Python judge's own file, which is where its answers come from.
+    source: str | None
     can_suggest: bool
     dimensions: list[DimensionRevision]
     weak_spots: list[WeakSpot]
@@ -90,6 +92,7 @@ def revise_run(
         run=run.name,
         judge=name,
         rubric=rubric.relative_to(store.root).as_posix() if rubric else None,
+        source=judge.settings.python.rpartition(":")[0] if judge.settings.python else None,
         can_suggest=judge.kind == "model",
         dimensions=[_describe(evidence, judge, each, saved) for each in seen],
         weak_spots=weak_spots([each.comparison for each in seen]),

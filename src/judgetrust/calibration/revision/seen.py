@@ -30,7 +30,8 @@ class Seen:
 
     @property
     def fresh(self) -> int:
-        return len(self.comparison.rows) - len(self.rows)
+        seen = self.results
+        return sum(row.label != "unsure" and row.result not in seen for row in self.comparison.rows)
 
 
 def seen_labels(
