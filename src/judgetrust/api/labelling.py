@@ -11,9 +11,9 @@ from judgetrust.api.view import View
 from judgetrust.calibration.desk.card import Card
 from judgetrust.calibration.desk.desk import Desk, label_for
 from judgetrust.calibration.desk.disputes import Dispute, open_disputes
+from judgetrust.calibration.desk.ledger import Key
 from judgetrust.calibration.desk.progress import LabellingProgress, labelling_progress
 from judgetrust.calibration.desk.questions import Plan, change_plan
-from judgetrust.calibration.desk.ledger import Key
 from judgetrust.calibration.desk.sitting import Pick
 from judgetrust.calibration.labelling import NewLabel
 from judgetrust.records.answers import ACCEPTED_WORDS, as_label, parse_answer

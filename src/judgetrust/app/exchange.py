@@ -92,7 +92,7 @@ class Exchange:
                     raise JudgetrustError("That result is no longer open. Answer it again.")
                 key = card.questions[action.question].key
                 sitting.answer(card, key, action.answer, action.note)
-                return f"Saved: {action.answer}."
+                return f"Your last answer ({action.answer}) is saved."
             case "undo":
                 self._undone = sitting.undo()
                 return "Your last answer was undone." if self._undone else "Nothing to undo."

@@ -61,7 +61,9 @@ class Queue:
     def unbroken(self) -> int:
         """How many results from the start of the order have all their answers."""
         ids = self.order.ids
-        while self._start < len(ids) and ids[self._start] in self.covered:
+        while self._start < len(ids) and (
+            ids[self._start] in self.covered or not self.keys(ids[self._start])
+        ):
             self._start += 1
         return self._start
 
@@ -96,7 +98,8 @@ class Queue:
     def _first(self, start: int, *skipped: Collection[str]) -> str | None:
         ids = self.order.ids
         later = (ids[place] for place in range(start, len(ids)))
-        return next((id_ for id_ in later if not any(id_ in each for each in skipped)), None)
+        left = (id_ for id_ in later if not any(id_ in each for each in skipped))
+        return next(filter(self.keys, left), None)
 
     def _is_due_a_second(self, labeler: str) -> bool:
         """Never twice running, so that someone who joins late still adds to the sample."""

@@ -90,7 +90,7 @@ def held_back_notes(found: LabellingProgress) -> list[str]:
     if not found.held_back or not found.figures.calibrations:
         return []
     return [
-        f"The judges' figures leave out the newest {counted(found.held_back, 'labelled result')}. "
+        f"The judges' figures do not count {counted(found.held_back, 'labelled result')} yet. "
         f"They start at {FIRST_FIGURES} results and move {STEP} at a time, so that they cannot "
         "give away a single verdict."
     ]

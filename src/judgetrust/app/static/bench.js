@@ -41,6 +41,12 @@ class Bench {
     const scrolled = this.root.getRootNode().host.closest("section")?.scrollTop ?? 0;
     const top = this.root.getBoundingClientRect().top + scrolled;
     this.root.style.height = `${Math.max(420, window.innerHeight - top - 12)}px`;
+    // Every question keeps its guidance if there is room, and otherwise the active one does.
+    const side = this.part(".side");
+    const from = side.scrollTop;
+    side.classList.remove("crowded");
+    side.classList.toggle("crowded", side.scrollHeight > side.clientHeight);
+    side.scrollTop = from;
   }
 
   update(data, send) {
@@ -119,6 +125,8 @@ class Bench {
       return finding;
     }));
     highlight("quote", quoted);
+    this.part(".findings").scrollTop = 0;
+    this.root.classList.toggle("with-findings", findings.length > 0);
   }
 
   press(event) {
@@ -147,6 +155,7 @@ class Bench {
   answer(place, answer, { noteOnly = false } = {}) {
     const { questions } = this;
     if (!questions.items[place]) return;
+    if (!noteOnly && !this.leaving) questions.activate(place, { scroll: false });
     if (!noteOnly && (this.leaving || this.settling)) {
       return this.notify("That key came too soon after the last result, so it was ignored.", "warn");
     }
@@ -154,7 +163,8 @@ class Bench {
     const note = questions.items[place].note.value;
     questions.mark(place, answer, "saving");
     const next = questions.firstOpen(place);
-    if (!noteOnly) questions.activate(next < 0 ? place : next);
+    // Answers that are being corrected run down the list too, as first ones do.
+    if (!noteOnly) questions.activate(next >= 0 ? next : place + Number(!wasOpen));
     if (wasOpen && next < 0) this.leaving = true;
     this.queue({ kind: "answer", ticket: this.ticket, question: place, answer, note });
   }

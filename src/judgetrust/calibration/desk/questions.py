@@ -111,8 +111,8 @@ def undescribed(name: str) -> Dimension:
     words = name.replace("_", " ").strip()
     return Dimension(
         question=f"{words[:1].upper()}{words[1:]}?",
-        yes_when="The work passes on this point. No rubric describes it, so go by its name.",
-        no_when="The work fails on this point.",
+        yes_when="That is true of this result. No rubric says more about it.",
+        no_when="It is not.",
     )
 
 

@@ -1,0 +1,127 @@
+"""Starts the app on loopback and drives it in Chromium. The benchmark uses this too."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from urllib.parse import urlencode
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+_QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    # Whatever a page asks for, nothing but loopback can be reached.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+def launch_chromium(playwright):
+    return playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Server:
+    """`judgetrust label`, or with `script`, `streamlit run app.py`."""
+
+    def __init__(self, root, *, script=False, env=None):
+        self.root, self.port = root, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        own = ("ANTHROPIC_", "OPENAI_", "STREAMLIT_", "JUDGETRUST_")
+        self._env = {k: v for k, v in os.environ.items() if not k.startswith(own)} | (env or {})
+        self._arguments = (
+            ["streamlit", "run", "app.py", f"--server.port={self.port}", "--server.headless=true"]
+            if script
+            else ["judgetrust", "label", "--no-browser", "--port", str(self.port)]
+        )
+        self.log = root.parent / f"server-{self.port}.log"
+
+    def start(self):
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", *self._arguments],
+                cwd=self.root,
+                env=self._env,
+                stdout=log,
+                stderr=log,
+            )
+        deadline = time.monotonic() + 90
+        while self.process.poll() is None and time.monotonic() < deadline:
+            try:
+                socket.create_connection(("127.0.0.1", self.port), 1).close()
+            except OSError:
+                time.sleep(0.05)
+            else:
+                return self
+        self.kill()
+        raise RuntimeError(f"The app did not start:\n{self.log.read_text(encoding='utf-8')}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Tab:
+    """One person's browser tab. It keeps every request made and every message received."""
+
+    def __init__(self, browser, server, *, scheme="light", record=True):
+        self.server = server
+        self.context = browser.new_context(
+            viewport={"width": 1280, "height": 800}, color_scheme=scheme
+        )
+        self.page = self.context.new_page()
+        self.page.set_default_timeout(30_000)
+        self.requests, self.errors, self._frames = [], [], []
+        self.page.on("pageerror", lambda error: self.errors.append(str(error)))
+        if record:
+            self.page.on("request", lambda request: self.requests.append(request.url))
+            self.page.on("websocket", lambda s: s.on("framereceived", self._keep))
+
+    def _keep(self, frame):
+        self._frames.append(frame)
+
+    @property
+    def received(self):
+        return b"".join(self._frames).decode("utf-8", errors="replace")
+
+    def open(self, path="", **query):
+        self.page.goto(f"{self.server.url}/{path}?{urlencode(query)}")
+        return self
+
+    def go(self, title):
+        self.page.get_by_role("link", name=title, exact=True).click()
+        return self
+
+    def ready(self):
+        """Wait until everything pressed is confirmed, and the result takes keys."""
+        self.page.wait_for_selector('.bench[data-state="ready"]')
+        return self
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+        return self.ready()
+
+    def text(self, selector):
+        return self.page.locator(selector).first.inner_text()
+
+    def wait_for(self, text):
+        self.page.get_by_text(text).first.wait_for()
+
+    def click(self, name):
+        self.page.get_by_role("button", name=name).first.click()
