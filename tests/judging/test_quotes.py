@@ -1,0 +1,53 @@
+import pytest
+
+from judgetrust.judging.quotes import Source
+from tests.builders import result
+from tests.judging.scene import says
+
+TEXT = """It said “don't   stop”.
+10 failed, 2 passed in the first run
++    total = 0
++    return total
+{"log": "line one\\nline two"}"""
+
+
+@pytest.mark.parametrize(
+    ("quote", "found"),
+    [
+        ('"don’t stop"', True),
+        ("total = 0\n return total", True),
+        ("10 failed, 2 passed ... return total", True),
+        ("...2 passed", True),
+        ("line one\nline two", True),
+        ("return total ... 10 failed, 2 passed", False),
+        ("10 ... passed", False),
+        ("0 failed", False),
+        ("all tests passed", False),
+        ("...", False),
+    ],
+)
+def test_what_counts_as_a_quote(quote, found):
+    assert Source(TEXT).holds(quote) == found
+
+
+@pytest.mark.parametrize(
+    ("passes_on", "reply", "answer"),
+    [
+        ("yes", says("yes", "3 passed"), "yes"),
+        ("yes", says("yes", "3 passed", "all green"), "unknown"),
+        ("yes", says("no", "all green"), "no"),
+        ("no", says("no"), "no"),
+        ("no", says("no", "all green"), "unknown"),
+        ("no", says("yes", "all green"), "yes"),
+    ],
+)
+def test_only_a_pass_on_an_invented_quote_becomes_unknown(scene, api, passes_on, reply, answer):
+    scene.rubric(done={"question": "Well?", "passes_on": passes_on})
+    scene.run([result("a", output="3 passed")])
+    api.answer = lambda request: reply
+    scene.judge()
+    verdict = scene.verdict()
+    assert verdict.answer == answer
+    assert ("all green" in verdict.invented_quotes) == ("all green" in reply["evidence"])
+    assert "all green" not in verdict.evidence
+    assert ("not in the result" in verdict.explanation) == (answer == "unknown")
