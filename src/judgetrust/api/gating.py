@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
-from judgetrust.calibration.gate import GateOutcome, JudgeUse, run_gate
-from judgetrust.judging.judges import judge_names
-from judgetrust.records.errors import JudgetrustError, choices
+from judgetrust.calibration.gate import GateOutcome, run_gate
 from judgetrust.reporting.blocks import Block
 from judgetrust.reporting.gate import describe_gate
 
@@ -27,11 +25,13 @@ class Gating(WorkspacePart):
         dimension: str | None = None,
         allow_unproven: bool = False,
     ) -> GateView:
-        """Check that a judge, or each one that a suite names, is trusted today. Writes nothing."""
-        if judge is None:
-            known = choices("", judge_names(self.store), "judges")
-            raise JudgetrustError(f"No suite names a judge. Say which with --judge. {known}")
-        uses = [JudgeUse(judge=judge)]
+        """Check that a judge, or each one that a suite names, is trusted today. Writes nothing.
+
+        Where no suite names one, the only live judge that was calibrated is checked.
+        """
+        from judgetrust.grading.uses import judge_uses
+
+        uses = judge_uses(self.store, judge)
         return GateView.of(
             run_gate(self.store, uses, dimension=dimension, allow_unproven=allow_unproven)
         )

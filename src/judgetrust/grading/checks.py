@@ -1,0 +1,208 @@
+"""A task's code graders, named, fingerprinted and ready to run."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Literal
+
+from judgetrust.grading import content, guards
+from judgetrust.grading.finding import Finding, Scene
+from judgetrust.grading.paths import content_hash
+from judgetrust.grading.python_grader import PythonGrader
+from judgetrust.grading.tools import grade_tool_calls
+from judgetrust.judging.judges import describe_dimension
+from judgetrust.records.answers import YesNo
+from judgetrust.records.errors import choices, quoted
+from judgetrust.records.grader import SCORING_KEYS, Grader
+from judgetrust.records.plan import Plan, PlannedCheck, TaskPlan
+from judgetrust.records.result import Result
+from judgetrust.records.rubric import ASSERTIONS
+from judgetrust.records.stored import digest
+from judgetrust.records.suite import Task
+from judgetrust.records.text import one_line
+from judgetrust.storage.store import Store
+from judgetrust.storage.suites import SuiteFile
+
+SUITE_VARIABLE = "JUDGETRUST_SUITE"
+_SUITE_FILE = re.compile(rf'\$\{{?{SUITE_VARIABLE}\}}?"?/([\w./-]+)')
+
+# What a check needs. The last two exist only while the suite runs.
+Needs = Literal["result", "transcript", "end_state", "hidden_files"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    planned: PlannedCheck
+    needs: Needs
+    # Takes the result, and the scene too if it needs one.
+    decide: Callable[..., Finding]
+
+    @property
+    def needs_scene(self) -> bool:
+        return self.needs in ("end_state", "hidden_files")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Draft:
+    name: str
+    definition: object
+    decide: Callable[..., Finding]
+    needs: Needs = "result"
+    required: bool | None = True
+    weight: float = 0
+    is_named: bool = False
+
+
+def run_checks(checks: Sequence[Check], result: Result, scene: Scene) -> list[Finding]:
+    """The end state is read first, before hidden files and commands can alter it."""
+    findings: dict[int, Finding] = {}
+    for place, check in sorted(enumerate(checks), key=lambda each: each[1].needs == "hidden_files"):
+        try:
+            if check.needs == "hidden_files":
+                scene.reveal_hidden()
+            findings[place] = (
+                check.decide(result, scene) if check.needs_scene else check.decide(result)
+            )
+        except OSError as error:
+            findings[place] = Finding(None, f"The trial's folder could not be used: {error}.")
+    return [findings[place] for place in range(len(checks))]
+
+
+class SuiteChecks:
+    def __init__(self, store: Store, suite: SuiteFile, dimensions: Sequence[str] = ()) -> None:
+        """`dimensions` are the judge's, which a task's scoring may name."""
+        self._suite, self._dimensions = suite, dimensions
+        self._hash = cache(content_hash)
+        self._python = cache(partial(PythonGrader, suite))
+        self._describe = cache(partial(describe_dimension, store))
+        self._checks = {id_: self._build(task) for id_, task in suite.tasks.items()}
+        plans = {id_: self._plan(task, self._checks[id_]) for id_, task in suite.tasks.items()}
+        everything = None if plans else suite.settings.with_defaults(Task(id="defaults"))
+        self._default = self._build(everything) if everything else []
+        default = self._plan(everything, self._default) if everything else None
+        self.plan = Plan(tasks=plans, default=default)
+
+    def of(self, task: str) -> list[Check]:
+        return self._checks.get(task, self._default)
+
+    def _build(self, task: Task) -> list[Check]:
+        commands = [Grader(command=command, required=True) for command in task.check]
+        drafts = [*_guards(task), *(self._draft(task, each) for each in (*commands, *task.graders))]
+        seen: Counter[str] = Counter()
+        checks: dict[str, Check] = {}
+        for draft in drafts:
+            seen[draft.name] += 1
+            is_first = draft.is_named or seen[draft.name] == 1
+            name = draft.name if is_first else f"{draft.name}_{seen[draft.name]}"
+            if name in checks:
+                raise self._suite.fault(task, f"two graders are named {quoted(name)}. Rename one.")
+            checks[name] = self._finish(task, draft, name)
+        return list(checks.values())
+
+    def _finish(self, task: Task, draft: _Draft, name: str) -> Check:
+        scoring = task.scoring
+        dimension = self._describe(name) if draft.is_named else None
+        passes_on: YesNo = dimension.passes_on if dimension else "yes"
+        required = scoring.threshold is None if draft.required is None else draft.required
+        planned = PlannedCheck(
+            name=name,
+            fingerprint=digest([draft.definition, passes_on]),
+            required=required or name in scoring.required,
+            weight=scoring.weights.get(name, draft.weight),
+            passes_on=passes_on,
+        )
+        return Check(planned=planned, needs=draft.needs, decide=draft.decide)
+
+    def _draft(self, task: Task, grader: Grader) -> _Draft:
+        keys = set(grader.given()) - SCORING_KEYS
+        definition = grader.model_dump(include=keys, exclude_unset=True)
+        name = "check" if grader.command else grader.kind
+        needs: Needs = "result"
+        decide: Callable[..., Finding]
+        if grader.command:
+            needs, decide = "hidden_files", partial(_run_command, grader)
+            used = (self._suite.folder / path for path in _SUITE_FILE.findall(grader.command))
+            definition["files"] = [self._hash(path) for path in used if path.exists()]
+        elif grader.python:
+            function = self._python(grader.python)
+            needs, decide = "hidden_files" if function.takes_folder else "result", function
+            definition["source"] = function.source_hash
+        elif grader.file or grader.sqlite:
+            read = content.grade_file if grader.file else content.grade_database
+            needs, decide = "end_state", lambda result, scene: read(grader, result, scene.folder)
+        elif grader.kind == "answer":
+            name = next(iter(grader.tests()), "same_as_reference")
+            decide = partial(content.grade_answer, grader)
+        else:
+            needs, decide = "transcript", partial(grade_tool_calls, grader)
+        if needs == "hidden_files":
+            hidden = (self._suite.existing(task, "hidden", path) for path in task.hidden)
+            definition["hidden"] = [self._hash(path) for path in hidden]
+        return _Draft(
+            name=grader.name or name,
+            is_named=grader.name is not None,
+            definition=definition,
+            needs=needs,
+            decide=decide,
+            required=grader.required,
+            weight=grader.weight,
+        )
+
+    def _plan(self, task: Task, checks: Sequence[Check]) -> TaskPlan:
+        scoring = task.scoring
+        judged = [*self._dimensions, *([ASSERTIONS] if task.assertions else [])]
+        known = [*(check.planned.name for check in checks), *judged]
+        shared = self._suite.settings.defaults.scoring
+        for name in (*scoring.weights, *scoring.required):
+            # What the defaults name need only be in some task.
+            is_shared = name in (*shared.weights, *shared.required)
+            if name not in known and not (is_shared and name in self._names_anywhere()):
+                problem = f"`scoring` names {quoted(name)}, which nothing grades."
+                raise self._suite.fault(task, f"{problem} {choices(name, known, 'names')}")
+        return TaskPlan(
+            checks=tuple(check.planned for check in checks),
+            assertions=tuple(dict.fromkeys(text.strip() for text in task.assertions)),
+            threshold=scoring.threshold,
+            weights={name: weight for name, weight in scoring.weights.items() if name in judged},
+            required=tuple(name for name in scoring.required if name in judged),
+            kind=task.kind,
+            tags=task.tags,
+            rewards=tuple(dict.fromkeys(_rewards(task))),
+        )
+
+    def _names_anywhere(self) -> Iterator[str]:
+        for id_, checks in self._checks.items():
+            yield from (check.planned.name for check in checks)
+            if self._suite.tasks[id_].assertions:
+                yield ASSERTIONS
+
+
+def _guards(task: Task) -> Iterator[_Draft]:
+    timeout = task.limits.timeout
+    finished = partial(guards.grade_finished, timeout)
+    yield _Draft(name=guards.FINISHED, definition=[guards.FINISHED, timeout], decide=finished)
+    if task.protected:
+        decide = partial(guards.grade_protected, task.protected)
+        yield _Draft(name="protected", definition=["protected", task.protected], decide=decide)
+    for name in guards.LIMITS:
+        if (most := getattr(task.limits, name)) is not None:
+            yield _Draft(
+                name=name,
+                definition=[name, most],
+                decide=partial(guards.grade_limit, name, most),
+                needs="result" if "changed" in name else "transcript",
+            )
+
+
+def _run_command(grader: Grader, result: Result, scene: Scene) -> Finding:
+    return scene.check(grader.command or "", exit_code=grader.exit_code, timeout=grader.timeout)
+
+
+def _rewards(task: Task) -> Iterator[str]:
+    for grader in task.graders:
+        if grader.tool_called:
+            yield f"calling {grader.tool_called}"
+        elif grader.kind == "answer" and grader.exact is not None:
+            yield f"answering {quoted(one_line(grader.exact, 60))}"

@@ -1,0 +1,106 @@
+"""Code graders' findings, stored as the verdicts of the judge named `code`."""
+
+from judgetrust.grading.checks import SuiteChecks
+from judgetrust.grading.finding import Finding
+from judgetrust.judging.current import current_calls
+from judgetrust.judging.judges import Judge
+from judgetrust.records.answers import answer_for
+from judgetrust.records.judge import CODE_JUDGE, JudgeSettings
+from judgetrust.records.plan import PlannedCheck
+from judgetrust.records.progress import Progress
+from judgetrust.records.stored import now
+from judgetrust.records.verdict import BareVerdict, Verdict
+from judgetrust.storage.runs import StoredRun
+
+CANNOT_RERUN = (
+    "This grader needs the trial's folder, and is new or has changed since the trial ran. "
+    "Run the suite again, or put the grader back."
+)
+_CODE = Judge(name=CODE_JUDGE, kind="code", settings=JudgeSettings())
+_VERDICTS_PER_WRITE = 5000
+
+
+class Explained(BareVerdict, frozen=True, kw_only=True, gc=False):
+    """A verdict without its evidence and costs."""
+
+    explanation: str = ""
+    error: str = ""
+
+
+def as_verdict(check: PlannedCheck, finding: Finding, result: str, result_hash: str) -> Verdict:
+    passed = finding.passed
+    return Verdict(
+        judge=CODE_JUDGE,
+        result=result,
+        result_hash=result_hash,
+        dimension=check.name,
+        fingerprint=check.fingerprint,
+        answer=None if passed is None else answer_for(passed, check.passes_on),
+        explanation="" if passed is None else finding.why,
+        error=finding.why if passed is None else "",
+        at=now(),
+    )
+
+
+class CodeVerdicts:
+    def __init__(self, run: StoredRun) -> None:
+        self._by_name: dict[tuple[str, str], Explained] = {}
+        # Those that a later line under the same name has replaced: a grader may be put back.
+        self._replaced: dict[tuple[str, str], Explained] = {}
+        self._names: dict[str, set[str]] = {}
+        for verdict in current_calls(run, _CODE, Explained):
+            key = (verdict.result, verdict.dimension)
+            if old := self._by_name.get(key):
+                self._replaced[old.result, old.fingerprint] = old
+            self._by_name[key] = verdict
+            self._names.setdefault(verdict.fingerprint, set()).add(verdict.dimension)
+
+    def current(self, result: str, check: PlannedCheck) -> Finding | None:
+        verdict = self._by_name.get((result, check.name))
+        is_current = verdict is not None and verdict.fingerprint == check.fingerprint
+        return _finding(verdict, check) if verdict and is_current else None
+
+    def earlier(self, result: str, check: PlannedCheck) -> Finding | None:
+        """What the same grader found under any name, at any time."""
+        named = (self._by_name.get((result, n)) for n in self._names.get(check.fingerprint, ()))
+        for verdict in (*named, self._replaced.get((result, check.fingerprint))):
+            if verdict and verdict.fingerprint == check.fingerprint:
+                return _finding(verdict, check)
+        return None
+
+
+def _finding(verdict: Explained, check: PlannedCheck) -> Finding:
+    if verdict.answer is None:
+        return Finding(None, verdict.error)
+    return Finding(verdict.answer == check.passes_on, verdict.explanation)
+
+
+def bring_up_to_date(
+    run: StoredRun, checks: SuiteChecks, progress: Progress
+) -> tuple[list[str], set[str]]:
+    """Store what is missing. Gives the ids that failed a required check, and those in doubt."""
+    stored, entries = CodeVerdicts(run), run.entries()
+    new: list[Verdict] = []
+    failed: list[str] = []
+    doubtful: set[str] = set()
+    for done, result in enumerate(run.results()):
+        progress(done, len(entries))
+        # A run that is still going may have grown since its entries were read.
+        entry = entries.get(result.id)
+        for check in checks.of(result.task) if entry and not result.error else ():
+            finding = held = stored.current(result.id, check.planned)
+            if check.needs_scene:
+                finding = held or stored.earlier(result.id, check.planned)
+            elif held is None or held.passed is None:
+                finding = check.decide(result)
+            if entry and finding and finding != held:
+                new.append(as_verdict(check.planned, finding, result.id, entry.hash))
+            if check.planned.required and (finding is None or finding.passed is None):
+                doubtful.add(result.id)
+            elif check.planned.required and finding and not finding.passed:
+                failed.append(result.id)
+        if len(new) >= _VERDICTS_PER_WRITE:
+            run.add_verdicts(CODE_JUDGE, new)
+            new = []
+    run.add_verdicts(CODE_JUDGE, new)
+    return sorted(set(failed)), doubtful

@@ -1,0 +1,222 @@
+"""Tasks, and how they are run and graded: suites/<name>/suite.yaml."""
+
+import re
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from judgetrust.records.errors import quoted
+from judgetrust.records.grader import ONE_OR_MORE, Amount, Grader, InnerPath, Seconds, Text, Texts
+from judgetrust.records.settings import Settings
+
+Kind = Literal["capability", "regression"]
+Count = Annotated[int, Field(ge=0)]
+Paths = Annotated[tuple[InnerPath, ...], ONE_OR_MORE]
+
+MOST_TRIALS = 10_000
+_DEFAULT_TIMEOUT = 600
+_LEAST_CHECK_TIMEOUT = 60
+
+
+def _variables(value: object) -> object:
+    names = [value] if isinstance(value, str) else value
+    if not isinstance(names, list | dict):
+        return value
+    for name in names:
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name):
+            raise ValueError("write names, as in [NAME], or values, as in {NAME: value}")
+    return dict.fromkeys(names) if isinstance(names, list) else names
+
+
+# A name with no value is passed on from our own environment.
+Variables = Annotated[
+    dict[str, str | None],
+    BeforeValidator(_variables, json_schema_input_type=list[str] | dict[str, str | None]),
+]
+
+
+class Agent(Settings):
+    """What does the tasks. Give `command` or `python`."""
+
+    command: Text | None = None
+    """A shell command. It gets the prompt on stdin, and runs in the trial's folder."""
+    python: Text | None = None
+    """file.py:function, beside the suite. It gets the prompt and returns the answer."""
+    output: Literal["text", "json", "claude-code"] | None = None
+    """What the command prints. Default: text, or claude-code with its --output-format flag."""
+    env: Variables = {}
+    """Environment variables for the agent alone: a list of names, or names with values."""
+    name: Text | None = None
+    """Its name in results. Default: the command or function."""
+    about: dict[str, str] = {}
+    """Facts such as the model or the prompt's version, so that `compare` can say what changed."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.command) == bool(self.python):
+            raise ValueError("give one of `command` and `python`")
+        return self
+
+
+class Start(Settings):
+    """The files that a trial starts with."""
+
+    folder: Text | None = None
+    """A folder, from the suite's own."""
+    repo: Text | None = None
+    """A git repository: a path from the suite's folder, or a URL."""
+    ref: Text = "HEAD"
+    """The commit, tag or branch. Nothing later than it is in the trial's copy."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.folder) == bool(self.repo) or (self.folder and "ref" in self.model_fields_set):
+            raise ValueError("give a folder, or `repo` with `ref`")
+        return self
+
+
+class Reference(Settings):
+    """A known good solution, which `run --reference` tries."""
+
+    output: str = ""
+    """The answer. Judges and labellers are shown it."""
+    files: Text | None = None
+    """A folder that is copied over the start."""
+    patch: Text | None = None
+    """A diff that is applied to the start."""
+    command: Text | None = None
+    """A shell command that solves the task."""
+
+
+class Limits(Settings):
+    """A trial that goes past one of these fails."""
+
+    timeout: Seconds | None = None
+    """Seconds before the agent is stopped. Default: 600."""
+    check_timeout: Seconds | None = None
+    """Seconds for each set-up command and check. Default: `timeout`, and at least 60."""
+    max_turns: Count | None = None
+    """The agent's turns."""
+    max_tool_calls: Count | None = None
+    """Calls to tools."""
+    max_tokens: Count | None = None
+    """Input and output tokens together."""
+    max_cost: Amount | None = None
+    """US dollars."""
+    max_changed_files: Count | None = None
+    """Files added, changed or deleted."""
+    max_changed_lines: Count | None = None
+    """Lines added and removed."""
+
+    @property
+    def agent_seconds(self) -> float:
+        return self.timeout or _DEFAULT_TIMEOUT
+
+    @property
+    def check_seconds(self) -> float:
+        return self.check_timeout or max(self.agent_seconds, _LEAST_CHECK_TIMEOUT)
+
+
+class Scoring(Settings):
+    """How graders and judged dimensions add up. With no threshold, all must pass."""
+
+    threshold: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of the weight that a trial must earn."""
+    weights: dict[str, Amount] = {}
+    """Weights by the name of a grader or dimension. Others weigh 1."""
+    required: Texts = ()
+    """The graders and dimensions that must pass whatever the score."""
+
+
+def _keyed(key: str, model: type[Settings]) -> BeforeValidator:
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str | int | float) else value,
+        json_schema_input_type=str | model,
+    )
+
+
+class Defaults(Settings):
+    """What every task has. A task adds to the lists, and replaces the rest."""
+
+    start: Annotated[Start, _keyed("folder", Start)] | None = None
+    """A folder, or a repository and ref. Default: an empty folder."""
+    setup: Texts = ()
+    """Shell commands to run before the agent. If one fails, the trial is an error."""
+    env: Variables = {}
+    """Environment variables for set-up, agent and checks."""
+    check: Texts = ()
+    """Shell commands that must exit 0 once the agent has ended."""
+    hidden: Texts = ()
+    """Folders or files that are copied into the trial's folder only after the agent has ended."""
+    graders: tuple[Grader, ...] = ()
+    """Further checks by code."""
+    assertions: Texts = ()
+    """Requirements in plain language, which the judge decides one by one."""
+    protected: Paths = ()
+    """Paths that the agent must not add to, change or delete, such as tests/**."""
+    ignore: Paths = ()
+    """Paths that do not count as changes, such as node_modules."""
+    limits: Limits = Field(default_factory=Limits)
+    scoring: Scoring = Field(default_factory=Scoring)
+    tags: Texts = ()
+    """For choosing tasks, and for pass rates by tag."""
+    kind: Kind = "capability"
+    """A regression task is one that must pass: if it fails, the command exits 1."""
+
+
+class Task(Defaults):
+    """One thing for the agent to do."""
+
+    id: Text
+    """Its name, by which runs are compared and imported results are matched."""
+    prompt: str = ""
+    """What the agent is asked. Needed to run the task."""
+    reference: Annotated[Reference, _keyed("output", Reference)] | None = None
+    """A good answer, or the folder or patch file of a good solution."""
+
+
+class Suite(Settings):
+    """Tasks, an agent to do them and graders to check them."""
+
+    description: str = ""
+    """What the suite is for."""
+    agent: Annotated[Agent, _keyed("command", Agent)] | None = None
+    """What does the tasks. A suite that only grades imported results needs none."""
+    judge: Text | None = None
+    """The name of a file in judges/. It decides the trials that pass their required checks."""
+    trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 3
+    """How many times each task is run."""
+    defaults: Defaults = Field(default_factory=Defaults)
+    tasks: tuple[Task, ...] = ()
+    """With no tasks, `defaults` grades every result of an imported run."""
+
+    @field_validator("tasks")
+    @classmethod
+    def _distinct(cls, tasks: tuple[Task, ...]) -> tuple[Task, ...]:
+        for id_, count in Counter(task.id for task in tasks).items():
+            if count > 1:
+                raise ValueError(f"two tasks have the id {quoted(id_)}. Rename one")
+        return tasks
+
+    def with_defaults(self, task: Task) -> Task:
+        merged = {
+            key: _merge(getattr(self.defaults, key), getattr(task, key))
+            if key in task.model_fields_set
+            else getattr(self.defaults, key)
+            for key in self.defaults.model_fields_set
+        }
+        return task.model_copy(update=merged)
+
+
+def _merge(default: Any, own: Any) -> Any:
+    if isinstance(own, tuple):
+        return (*default, *(item for item in own if item not in default))
+    if isinstance(own, dict):
+        return default | own
+    if isinstance(own, Limits | Scoring):
+        keys = own.model_fields_set
+        return default.model_copy(
+            update={key: _merge(getattr(default, key), getattr(own, key)) for key in keys}
+        )
+    return own

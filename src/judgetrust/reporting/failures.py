@@ -1,0 +1,42 @@
+"""The failure log in words."""
+
+from judgetrust.grading.failures import FailureLog
+from judgetrust.records.failure import LAYERS, Failure
+from judgetrust.records.text import counted, one_line
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Heading, NextStep, Table, Text
+
+_MOST_ROWS = 15
+_ADD = words.command("failures", "add", "what went wrong", "--layer", "LAYER")
+
+
+def describe_failures(log: FailureLog) -> list[Block]:
+    rows = [[layer, f"{count:,}", LAYERS[layer]] for layer, count in log.tally.items()]
+    tally = Table(["Layer", "Failures", "Means"], rows)
+    if not log.failures:
+        return [Text("No failures are logged yet.", "strong"), tally, NextStep(_ADD)]
+    most = max(log.tally.values())
+    worst = " and ".join(layer for layer, count in log.tally.items() if count == most)
+    newest = log.failures[::-1]
+    entries = [
+        [each.id, each.at[:10], each.layer, one_line(each.what, 120), each.task]
+        for each in newest[:_MOST_ROWS]
+    ]
+    loose = next((each for each in newest if not each.task), None)
+    return [
+        Text(f"{counted(len(newest), 'failure')} logged. Work on {worst} first.", "strong"),
+        tally,
+        Heading("Newest"),
+        Table(["Id", "Date", "Layer", "What", "Task"], entries),
+        NextStep(words.command("failures", "task", loose.id) if loose else _ADD),
+    ]
+
+
+def describe_failure(failure: Failure) -> list[Block]:
+    if not failure.task:
+        step = words.command("failures", "task", failure.id)
+        return [Text(f"Logged as {failure.id}, under {failure.layer}.", "strong"), NextStep(step)]
+    return [
+        Text(f"{failure.id} is the regression task {failure.task} of {failure.suite}.", "strong"),
+        NextStep(words.command("run", failure.suite, "--task", failure.task)),
+    ]

@@ -1,0 +1,242 @@
+"""A run's grade in words."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from judgetrust.grading.corrected import DimensionGrade
+from judgetrust.grading.effort import Effort, Mean
+from judgetrust.grading.grade import Grade
+from judgetrust.grading.health import Health, TaskGrade
+from judgetrust.grading.stack import OUTCOMES, Outcome
+from judgetrust.grading.trials import TrialGrade
+from judgetrust.records.errors import listed
+from judgetrust.records.text import counted, one_line
+from judgetrust.reporting import charts, words
+from judgetrust.reporting.blocks import Block, Bullets, Chart, Heading, NextStep, Table, Text, Tone
+
+_MOST_ROWS = 12
+_LAPSES = {
+    "changed": "The rubric or the judge has changed since it was calibrated.",
+    "drift": "The judge has drifted since it was calibrated.",
+    "limits": "The trust limits have changed since the judge was calibrated.",
+    "new_evidence": "Newer labels no longer bear out the judge's trust record.",
+}
+
+
+def describe_grade(grade: Grade, problems: Sequence[str] = ()) -> list[Block]:
+    """`problems` are the reasons for which the command exits 1."""
+    lapses = dict.fromkeys(_LAPSES[each.lapse] for each in grade.dimensions if each.lapse)
+    notes = [*lapses, *grade.notes]
+    blocks: list[Block] = [_headline(grade), Table([], list(_facts(grade)))]
+    blocks += [Bullets(notes)] if notes else []
+    blocks += [*_repeats(grade), *_dimensions(grade), *_tasks(grade), *_tags(grade)]
+    if effort := list(_effort(grade.effort)):
+        blocks += [Heading("Per trial"), Table([], effort)]
+    if health := list(_health(grade.health)):
+        blocks += [Heading("Suite health"), Bullets(health)]
+    if problems:
+        blocks += [Text("FAILED", "bad"), Bullets(problems)]
+    return [*blocks, NextStep(_next_step(grade))]
+
+
+def number(value: float) -> str:
+    return (
+        f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}" if abs(value) >= 0.001 else "0"
+    )
+
+
+def dollars(value: float) -> str:
+    places = 2 if abs(value) >= 0.1 else 4
+    return f"{'-' if value < 0 else ''}${abs(value):,.{places}f}"
+
+
+def duration(value: float) -> str:
+    return f"{number(value)} s"
+
+
+def _headline(grade: Grade) -> Text:
+    total, counts = len(grade.trials), grade.outcomes
+    passed = f"{counts['pass'] + counts['provisional']:,} of {counted(total, 'trial')} passed"
+    if counts["provisional"]:
+        passed += f", {counts['provisional']:,} provisionally"
+    tone: Tone = "good" if total and counts["pass"] == total else "strong"
+    if grade.corrected_pass_rate:
+        rate = words.rate_with_range(grade.corrected_pass_rate)
+        return Text(
+            f"{grade.run}: the pass rate is {rate}, corrected for judge error. {passed}.", tone
+        )
+    return Text(f"{grade.run}: {passed}.", tone)
+
+
+def _facts(grade: Grade) -> Iterator[list[str]]:
+    counts, claims = grade.outcomes, grade.claims
+    yield ["Outcomes", _tally(counts)]
+    rate = words.rate_with_range(grade.pass_rate)
+    if counts["review"] + counts["error"]:
+        rate += f"; at best {words.percent(grade.best_case)}, if review and error all pass"
+    yield ["Pass rate as graded" if grade.corrected_pass_rate else "Pass rate", rate]
+    if grade.score is not None and any(trial.score not in (0, 1, None) for trial in grade.trials):
+        yield ["Partial credit", f"{words.percent(grade.score)} on average"]
+    if found := grade.agent_false_done:
+        said = f"{claims.failed:,} of {claims.decided:,}; could be {words.rate_range(found)}"
+        unknown = f"; no claim recorded on {claims.unrecorded:,}" if claims.unrecorded else ""
+        yield ["Agent wrong when it says done", f"{words.rate(found)} ({said}){unknown}"]
+    else:
+        why = "no claim was recorded" if claims.unrecorded else "no claim of success was settled"
+        yield ["Agent wrong when it says done", f"not known: {why}"]
+
+
+def _tally(counts: dict[Outcome, int]) -> str:
+    return ", ".join(f"{counts[each]:,} {each}" for each in OUTCOMES if counts.get(each)) or "none"
+
+
+def _repeats(grade: Grade) -> list[Block]:
+    if len(grade.pass_hat_k) < 2:
+        return []
+    names = ("At least one of k passes (pass@k)", "All k pass (pass^k)")
+    curves = dict(zip(names, (grade.pass_at_k, grade.pass_hat_k), strict=True))
+    rows = [
+        [
+            str(k),
+            *(f"{c[k].value:.3f} ({c[k].low:.2f} to {c[k].high:.2f})" for c in curves.values()),
+        ]
+        for k in grade.pass_hat_k
+    ]
+    series = {name: [(float(k), e) for k, e in curve.items()] for name, curve in curves.items()}
+    caveat = ", not corrected for judge error" if grade.judge else ""
+    return [
+        Heading(f"Repeated trials of {counted(len(grade.tasks), 'task')}{caveat}"),
+        Table(["k", *names], rows),
+        Chart(
+            lambda: charts.band_chart(series, x_title="Trials (k)", title="Repeated trials"),
+            "The chance that one of k trials passes, and that all do, with 95% intervals.",
+        ),
+    ]
+
+
+def _dimensions(grade: Grade) -> list[Block]:
+    shown = [
+        each
+        for each in grade.dimensions
+        if each.by == "judge" or each.outcomes["pass"] < sum(each.outcomes.values())
+    ]
+    if not shown:
+        return []
+    is_corrected = any(each.corrected_pass_rate for each in shown)
+    columns = ["Grader", "Decided by", "Outcomes", *["Corrected pass rate"] * is_corrected]
+    rows = [
+        [each.name, _decider(each, grade), _tally(each.outcomes), _corrected(each)][: len(columns)]
+        for each in shown[-2 * _MOST_ROWS :]
+    ]
+    return [Heading("Graders"), Table(columns, rows)]
+
+
+def _decider(dimension: DimensionGrade, grade: Grade) -> str | Text:
+    if dimension.status is None:
+        return "code"
+    return Text(f"{grade.judge}, {dimension.status.upper()}", words.STATUS_TONES[dimension.status])
+
+
+def _corrected(dimension: DimensionGrade) -> str:
+    rate, wrong = dimension.corrected_pass_rate, dimension.implied_false_done
+    implied = f"; wrong when it says done: {words.rate_with_range(wrong)}" if wrong else ""
+    return f"{words.rate_with_range(rate)}{implied}" if rate else ""
+
+
+def _tasks(grade: Grade) -> list[Block]:
+    def worst_first(task: TaskGrade) -> tuple[bool, bool, float]:
+        return "error" not in task.outcomes, task.kind != "regression", task.passes / task.trials
+
+    unpassed = sorted((task for task in grade.tasks if task.passes < task.trials), key=worst_first)
+    shown = unpassed[:_MOST_ROWS]
+    if not shown:
+        return []
+    names = {task.task for task in shown}
+    examples: dict[str, TrialGrade] = {}
+    for trial in grade.trials:
+        if trial.task in names and trial.outcome not in ("pass", "provisional"):
+            held = examples.setdefault(trial.task, trial)
+            examples[trial.task] = trial if held.outcome != "error" == trial.outcome else held
+    rows = [
+        [
+            task.task + (" (regression)" if task.kind == "regression" else ""),
+            f"{task.passes:,} of {task.trials:,}",
+            _example(examples[task.task]),
+        ]
+        for task in shown
+    ]
+    blocks: list[Block] = [
+        Heading("Tasks with trials that did not pass"),
+        Table(["Task", "Passed", "For one"], rows),
+    ]
+    if rest := len(unpassed) - len(shown):
+        blocks.append(Text(f"And {rest:,} more. --json lists every trial.", "quiet"))
+    return blocks
+
+
+def _example(trial: TrialGrade) -> str:
+    """A command's output ends with its point, so the middle is what goes."""
+    first, *rest = trial.why.strip().splitlines() or [""]
+    return (
+        f"{trial.result}, {one_line(first, 200)} {one_line(rest[-1], 100) if rest else ''}".rstrip()
+    )
+
+
+def _tags(grade: Grade) -> list[Block]:
+    rows = [
+        [each.tag, f"{each.passes:,} of {each.trials:,}", words.rate_with_range(each.pass_rate)]
+        for each in grade.tags[: 2 * _MOST_ROWS]
+    ]
+    return [Heading("By tag"), Table(["Tag", "Passed", "Pass rate"], rows)] if rows else []
+
+
+def _effort(effort: Effort) -> Iterator[list[str]]:
+    figures: list[tuple[str, Mean | None, Callable[[float], str], str]] = [
+        ("Turns", effort.turns, number, "trial"),
+        ("Tool calls", effort.tool_calls, number, "trial"),
+        ("Tokens", effort.tokens, number, "trial"),
+        ("Cost", effort.cost_usd, dollars, "trial"),
+        ("Time", effort.seconds, duration, "trial"),
+        ("Time to first token", effort.first_token_seconds, duration, "trial"),
+        ("Blast radius, files", effort.failed_files, number, "failed trial"),
+        ("Blast radius, lines", effort.failed_lines, number, "failed trial"),
+        ("Steps between tool failures", effort.steps_between_failures, number, "failure"),
+        ("Steps to recover", effort.steps_to_recover, number, "setback"),
+        ("Time to recover", effort.seconds_to_recover, duration, "setback"),
+    ]
+    for name, mean, say, noun in figures:
+        if mean:
+            spread = f"{say(mean.low)} to {say(mean.high)}; " if mean.low < mean.high else ""
+            yield [name, f"{say(mean.value)} ({spread}{counted(mean.count, noun)})"]
+    if effort.never_recovered:
+        yield ["Never recovered from", counted(effort.never_recovered, "setback")]
+
+
+def _health(health: Health) -> Iterator[str]:
+    if health.never_pass:
+        yield f"Never pass: {listed(health.never_pass, 6)}. Check that a reference solution can."
+    if health.flaky:
+        yield f"Flaky, with both passes and fails: {listed(health.flaky, 6)}."
+    if health.ready_for_regression:
+        yield f"Ready for `kind: regression`: {listed(health.ready_for_regression, 6)}."
+    if health.saturated:
+        yield "Saturated: nearly every capability trial passes. Add harder tasks to see progress."
+    for reward in health.one_sided:
+        yield f"One-sided: nearly every task rewards {reward}. Add tasks where that is wrong."
+
+
+def _next_step(grade: Grade) -> str:
+    counts = grade.outcomes
+    if grade.missing_trials:
+        return words.command("run", grade.suite, "--name", grade.run)
+    if counts["error"]:
+        error = next(trial for trial in grade.trials if trial.outcome == "error")
+        if any(part.judged and part.outcome == "error" for part in error.parts):
+            return f"{words.command('grade', grade.run)}, to ask for the verdicts that are missing"
+        return f"put right what stopped {error.result} from being graded"
+    if counts["review"]:
+        return f"{words.command('label', grade.run)}, to settle the trials in review"
+    if counts["provisional"]:
+        return f"{words.command('label', grade.run)}, then {words.command('calibrate', grade.run)}"
+    if grade.health.never_pass and grade.suite:
+        return words.command("run", grade.suite, "--reference")
+    return words.command("report", grade.run)

@@ -1,0 +1,35 @@
+"""The test of a suite's own graders in words."""
+
+from judgetrust.records.text import counted
+from judgetrust.reporting import words
+from judgetrust.reporting.blocks import Block, Code, NextStep, Table, Text
+from judgetrust.running.proof import SuiteProof
+
+_MOST_SHOWN = 5
+
+
+def describe_proof(proof: SuiteProof) -> list[Block]:
+    faulty = [task for task in proof.tasks if task.problems]
+    sound = sum((task.reference, task.nothing) == ("pass", "fail") for task in proof.tasks)
+    tasks = counted(len(proof.tasks), "task")
+    if faulty:
+        lead = Text(f"{proof.suite}: {len(faulty):,} of {tasks} cannot be relied on.", "bad")
+    else:
+        lead = Text(
+            f"{proof.suite}: on {sound:,} of {tasks} the reference passes and doing nothing fails.",
+            "good" if sound == len(proof.tasks) else "warn",
+        )
+    rows: list[list[str | Text]] = [
+        [
+            task.task,
+            Text(task.reference, "bad" if task.reference in ("fail", "error") else "plain"),
+            Text(task.nothing, "bad" if task.nothing in ("pass", "error") else "plain"),
+            " ".join(task.notes),
+        ]
+        for task in proof.tasks
+    ]
+    blocks: list[Block] = [lead, Table(["Task", "Reference", "Doing nothing", ""], rows)]
+    for task in faulty[:_MOST_SHOWN]:
+        blocks += [Text(task.task, "bad"), *map(Code, task.problems)]
+    step = words.command("run", proof.suite, *["--reference"] * bool(faulty))
+    return [*blocks, NextStep(f"mend those tasks, then {step}" if faulty else step)]

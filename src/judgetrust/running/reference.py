@@ -1,0 +1,148 @@
+"""Tests a suite's own graders: each reference solution must pass, and doing nothing must fail."""
+
+import shlex
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from judgetrust.grading import scoring
+from judgetrust.grading.checks import Check, SuiteChecks, run_checks
+from judgetrust.grading.guards import LIMITS
+from judgetrust.grading.regrade import judge_for_suite
+from judgetrust.grading.scoring import Part
+from judgetrust.grading.trials import judged_dimensions
+from judgetrust.records.plan import TaskPlan
+from judgetrust.records.progress import Progress, no_progress
+from judgetrust.records.rubric import ASSERTIONS
+from judgetrust.records.suite import Reference, Task
+from judgetrust.records.transcript import Message
+from judgetrust.running.attempt import blank_result, with_changes
+from judgetrust.running.files import copy_over
+from judgetrust.running.pool import choose_tasks, staged, work_through
+from judgetrust.running.proof import SuiteProof, TaskProof, Tried
+from judgetrust.running.shell import KeeperGoneError, Shell
+from judgetrust.running.trial import SetUpError, Stage, Trial, clean_trial
+from judgetrust.storage.store import Store
+from judgetrust.storage.suites import SuiteFile
+
+
+def prove_suite(
+    store: Store,
+    suite: SuiteFile,
+    *,
+    tasks: Sequence[str] = (),
+    tags: Sequence[str] = (),
+    concurrency: int | None = None,
+    progress: Progress = no_progress,
+) -> SuiteProof:
+    """Runs no agent, calls no judge and stores nothing."""
+    chosen = choose_tasks(suite, tasks, tags)
+    dimensions = judged_dimensions(None, judge_for_suite(store, suite, None, will_ask=False))
+    checks = SuiteChecks(store, suite, dimensions)
+    proofs: dict[str, TaskProof] = {}
+    with staged(store, suite, chosen) as stage:
+        for task in [*chosen, *(task for task in chosen if task.reference)]:
+            stage.starts.expect(task)
+        work_through(
+            chosen,
+            lambda shell, task: _Prover(stage, shell, task, checks, dimensions).prove(),
+            lambda proof: proofs.update({proof.task: proof}),
+            concurrency=concurrency,
+            progress=progress,
+        )
+    found = [proofs[task.id] for task in chosen]
+    return SuiteProof(suite=suite.name, passed=not any(p.problems for p in found), tasks=found)
+
+
+class _Prover:
+    def __init__(
+        self, stage: Stage, shell: Shell, task: Task, checks: SuiteChecks, dimensions: Sequence[str]
+    ) -> None:
+        self._stage, self._shell, self._task = stage, shell, task
+        self._checks = checks.of(task.id)
+        self._plan = checks.plan.tasks[task.id]
+        self._judged = _judged_parts(self._plan, dimensions)
+
+    def prove(self) -> TaskProof:
+        problems, notes = [], []
+        nothing, why = self._try(None)
+        if nothing == "pass" and self._judged and not any(c.planned.weight for c in self._checks):
+            nothing = "untested"
+            notes.append("Only the judge can fail doing nothing, and it was not asked.")
+        elif nothing != "fail":
+            lead = (
+                "Doing nothing passes the code graders"
+                if nothing == "pass"
+                else "It cannot be graded"
+            )
+            problems.append(f"{lead}. {why}".strip())
+        reference: Tried = "untested"
+        if self._task.reference is None:
+            notes.append("It has no reference, so it may be impossible.")
+        else:
+            reference, why = self._try(self._task.reference)
+            if reference != "pass":
+                problems.append(f"The reference does not pass. {why}")
+            if skipped := [c.planned.name for c in self._checks if _is_untried(c)]:
+                notes.append(f"A reference has no transcript, so not tried: {', '.join(skipped)}.")
+        return TaskProof(
+            task=self._task.id, reference=reference, nothing=nothing, problems=problems, notes=notes
+        )
+
+    def _try(self, solution: Reference | None) -> tuple[Tried, str]:
+        result = replace(
+            blank_result(self._task, 0),
+            output=solution.output if solution else "",
+            transcript=(Message(role="user", text=self._task.prompt),),
+        )
+        try:
+            with clean_trial(self._stage, self._shell, self._task, 0) as trial:
+                if solution and (problem := self._apply(solution, trial)):
+                    return "error", problem
+                findings = run_checks(self._checks, with_changes(self._stage, trial, result), trial)
+        except (SetUpError, KeeperGoneError) as error:
+            return "error", f"Set-up failed: {error}"
+        parts = [
+            _part(check, found.passed, found.why, is_reference=solution is not None)
+            for check, found in zip(self._checks, findings, strict=True)
+        ]
+        outcome, why = scoring.decide([*parts, *self._judged], self._plan.threshold)
+        return "pass" if outcome == "pass" else "fail" if outcome == "fail" else "error", why
+
+    def _apply(self, solution: Reference, trial: Trial) -> str:
+        suite, commands = self._stage.suite, []
+        if solution.files:
+            path = suite.existing(self._task, "reference", solution.files)
+            copy_over(path, trial.folder, self._stage.starts.place_of(self._task, path))
+        if solution.patch:
+            patch = suite.existing(self._task, "reference", solution.patch)
+            commands.append(f"git apply {shlex.quote(str(patch))}")
+        if solution.command:
+            commands.append(solution.command)
+        return next(filter(None, map(trial.run_for_suite, commands)), "")
+
+
+def _is_untried(check: Check) -> bool:
+    """Limits on turns and tokens are left unsaid: they are no part of a solution."""
+    return check.needs == "transcript" and check.planned.name not in LIMITS
+
+
+def _part(check: Check, passed: bool | None, why: str, *, is_reference: bool) -> Part:
+    if check.needs == "transcript" and (is_reference or passed is None):
+        passed = True
+    return Part(
+        name=check.planned.name,
+        outcome="error" if passed is None else "pass" if passed else "fail",
+        why=why,
+        required=check.planned.required,
+        weight=check.planned.weight,
+    )
+
+
+def _judged_parts(plan: TaskPlan, dimensions: Sequence[str]) -> list[Part]:
+    """As if the judge passed everything, since it is the code graders that are on trial."""
+    names = [*dimensions, *(ASSERTIONS for _ in plan.assertions)]
+    return [
+        Part(name=name, outcome="pass", judged=True, weight=plan.weights.get(name, 1))
+        for name in names
+    ]

@@ -1,0 +1,2 @@
+def page(payments, number, size):
+    return payments

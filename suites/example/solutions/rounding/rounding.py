@@ -1,0 +1,5 @@
+from decimal import Decimal
+
+
+def to_cents(price):
+    return round(Decimal(price) * 100)
