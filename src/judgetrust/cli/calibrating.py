@@ -4,19 +4,23 @@ from typing import Annotated
 
 import typer
 
-from judgetrust.cli.common import AsJson, print_json, progress_bar, show, workspace
+from judgetrust.cli.common import (
+    AnyJudgeOption,
+    AsJson,
+    LabelledRunArgument,
+    print_json,
+    progress_bar,
+    show,
+    workspace,
+)
 
 commands = typer.Typer()
 
 
 @commands.command()
 def calibrate(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
-    ] = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: every judge with verdicts.")
-    ] = None,
+    run: LabelledRunArgument = None,
+    judge: AnyJudgeOption = None,
     disagreements: Annotated[
         int, typer.Option("--show", metavar="N", min=0, help="How many disagreements to list.")
     ] = 8,

@@ -18,6 +18,12 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout
 RunArgument = Annotated[
     str | None, typer.Argument(metavar="[RUN]", help="The run. Default: the newest.")
 ]
+LabelledRunArgument = Annotated[
+    str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
+]
+AnyJudgeOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Default: every judge with verdicts.")
+]
 JudgeOption = Annotated[str, typer.Option("--judge", metavar="NAME", help="The judge.")]
 
 _SECONDS_BEFORE_A_BAR = 0.5

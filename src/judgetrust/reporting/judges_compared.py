@@ -126,19 +126,24 @@ def group_disagreements(disagreements: Sequence[Disagreement]) -> list[list[Disa
     return sorted(groups.values(), key=lambda group: (KINDS.index(group[0].kind), -len(group)))
 
 
+def disagreements_table(groups: Sequence[Sequence[Disagreement]], *, room: int = 70) -> Table:
+    """`room` is the most characters for a reason."""
+    rows: list[list[str | Text]] = []
+    for first, *others in groups:
+        kind = words.disagreement_text(first.kind)
+        judges = counted(len(others) + 1, "judge") if others else first.judge
+        why = next((each.explanation for each in (first, *others) if each.explanation), "")
+        rows.append([kind, first.result, first.dimension, judges, one_line(why, room)])
+    return Table(["Kind", "Result", "Dimension", "Judge", "Reason given"], rows)
+
+
 def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> list[Block]:
     groups = group_disagreements(disagreements)
     if not groups or most <= 0:
         return []
-    rows: list[list[str | Text]] = []
-    for first, *others in groups[:most]:
-        kind = words.disagreement_text(first.kind)
-        judges = counted(len(others) + 1, "judge") if others else first.judge
-        why = next((each.explanation for each in (first, *others) if each.explanation), "")
-        rows.append([kind, first.result, first.dimension, judges, one_line(why, 70)])
     blocks: list[Block] = [
         Heading("Disagreements, false done first"),
-        Table(["Kind", "Result", "Dimension", "Judge", "Reason given"], rows),
+        disagreements_table(groups[:most]),
     ]
     if len(groups) > most:
         blocks.append(Text(f"{len(groups) - most:,} more: add --show {len(groups)}.", "quiet"))
