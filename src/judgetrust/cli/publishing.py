@@ -5,19 +5,22 @@ from typing import Annotated
 
 import typer
 
-from judgetrust.cli.common import AsJson, progress_bar, show, workspace
+from judgetrust.cli.common import (
+    AnyJudgeOption,
+    AsJson,
+    LabelledRunArgument,
+    progress_bar,
+    show,
+    workspace,
+)
 
 commands = typer.Typer()
 
 
 @commands.command()
 def report(
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
-    ] = None,
-    judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: every judge with verdicts.")
-    ] = None,
+    run: LabelledRunArgument = None,
+    judge: AnyJudgeOption = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="A folder, or an .html or .md file. Default: reports/."),

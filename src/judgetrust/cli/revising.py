@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from judgetrust.cli.common import AsJson, JudgeOption, print_json, progress_bar, workspace
+from judgetrust.cli.common import (
+    AsJson,
+    JudgeOption,
+    LabelledRunArgument,
+    print_json,
+    progress_bar,
+    workspace,
+)
 
 commands = typer.Typer()
 
@@ -12,9 +19,7 @@ commands = typer.Typer()
 @commands.command()
 def revise(
     judge: JudgeOption,
-    run: Annotated[
-        str | None, typer.Argument(metavar="[RUN]", help="Default: the newest labelled run.")
-    ] = None,
+    run: LabelledRunArgument = None,
     dimension: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: every dimension.")
     ] = None,

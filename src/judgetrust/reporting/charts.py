@@ -6,18 +6,34 @@ Altair is imported inside the functions, so that a command which draws nothing n
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from judgetrust.calibration.summary import Calibration
-from judgetrust.records.text import one_line, printable
+from judgetrust.records.text import printable
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Tone
+from judgetrust.reporting.chart_parts import (
+    AMBER,
+    BLUE,
+    INK,
+    LOOKS,
+    PAGE,
+    RED,
+    SERIES_COLOURS,
+    SERIES_DASHES,
+    Spec,
+    as_given,
+    finished,
+    layer,
+    layered,
+    reference,
+    short_name,
+)
 from judgetrust.stats.estimate import Estimate
 
 if TYPE_CHECKING:
     from altair import HConcatChart, LayerChart, TopLevelMixin
 
-Spec = dict[str, Any]
 Figure = Literal[
     "false_done", "failures_passed", "passes_failed", "agreement", "kappa", "leniency", "pass_rate"
 ]
@@ -29,45 +45,6 @@ FIGURE_NAMES: dict[str, str] = {
     "leniency": "Stricter than the labels (left) or more lenient (right)",
     "pass_rate": "Pass rate, corrected",
 }
-
-# A grey with enough contrast on white and on black. In a page it becomes the text's own colour.
-_INK = "#7b7f86"
-_BLUE, _AMBER, _RED, _PURPLE, _GREEN = "#2a8bd0", "#d99a00", "#d9482b", "#b86aa5", "#009e73"
-# Shape says what colour says.
-_LOOKS: dict[Tone, tuple[str, str]] = {
-    "plain": (_BLUE, "circle"),
-    "strong": (_BLUE, "circle"),
-    "good": (_BLUE, "circle"),
-    "warn": (_AMBER, "diamond"),
-    "bad": (_RED, "square"),
-    "quiet": (_INK, "circle"),
-}
-_SERIES_COLOURS = [_BLUE, _AMBER, _PURPLE, _GREEN, _RED]
-_SERIES_DASHES = [[1, 0], [6, 3], [2, 2], [8, 3, 2, 3], [12, 4]]
-_LONGEST_NAME = 36
-_CONFIG: Spec = {
-    # vl-convert carries this font, so text measures the same on every machine.
-    "font": "Liberation Sans, Arial, Helvetica, sans-serif",
-    "view": {"stroke": None},
-    "text": {"color": _INK, "fontSize": 12},
-    "title": {"color": _INK, "fontSize": 13, "anchor": "start", "frame": "group", "offset": 8},
-    "legend": {"labelColor": _INK, "labelFontSize": 12, "orient": "top", "title": None},
-    "axis": {
-        "domain": False,
-        "labelFlush": False,
-        "ticks": False,
-        "gridColor": _INK,
-        "gridOpacity": 0.16,
-        "labelColor": _INK,
-        "labelFontSize": 12,
-        "labelLimit": 0,
-        "labelPadding": 8,
-        "titleColor": _INK,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-    },
-}
-_PAGE: Spec = {"config": _CONFIG, "background": "transparent"}
 
 
 @dataclass(frozen=True)
@@ -99,14 +76,14 @@ def limits_chart(calibrations: Sequence[Calibration]) -> "HConcatChart":
         _intervals(_rows(calibrations, figure), title, width=160, named=place == 0)
         for place, (figure, title) in enumerate(words.LIMIT_NAMES.items())
     ]
-    return alt.HConcatChart.from_dict({"hconcat": panels, "spacing": 34, **_PAGE}, validate=False)
+    return alt.HConcatChart.from_dict({"hconcat": panels, "spacing": 34, **PAGE}, validate=False)
 
 
 def intervals_chart(
     rows: Sequence[Interval], *, title: str, percent: bool = True, around_zero: bool = False
 ) -> "LayerChart":
     """A dot and a bar for each row, in the order given. `around_zero` suits differences."""
-    return _chart(_intervals(rows, title, percent=percent, around_zero=around_zero))
+    return finished(_intervals(rows, title, percent=percent, around_zero=around_zero))
 
 
 def _rows(calibrations: Sequence[Calibration], figure: str) -> list[Interval]:
@@ -115,7 +92,7 @@ def _rows(calibrations: Sequence[Calibration], figure: str) -> list[Interval]:
     rows = []
     for each in calibrations:
         parts = [each.dimension] if len(dimensions) > 1 else []
-        name = " / ".join([*parts, each.judge] if len(judges) > 1 or not parts else parts)
+        name = " / ".join([each.judge, *parts] if len(judges) > 1 or not parts else parts)
         limit = next((state.limit for state in each.limits if state.name == figure), None)
         tone = words.STATUS_TONES[each.status]
         rows.append(Interval(name, getattr(each, figure), tone, limit=limit))
@@ -150,28 +127,28 @@ def _intervals(
     down = {
         "y": {"field": "row", "type": "nominal", "scale": order, "axis": names if named else None}
     }
-    colour = {**down, "color": _as_given("colour")}
-    dot = {**colour, "x": across("value"), "shape": _as_given("shape")}
+    colour = {**down, "color": as_given("colour")}
+    dot = {**colour, "x": across("value"), "shape": as_given("shape")}
     step = 24 if len(rows) <= 20 else 17
     layers = [
-        _layer(
+        layer(
             {"type": "rule", "strokeWidth": 4, "strokeCap": "round", "opacity": 0.55},
             {**colour, "x": across("low"), "x2": {"field": "high"}},
         ),
-        _layer({"type": "point", "filled": True, "size": 80, "opacity": 1}, dot),
-        _layer(
+        layer({"type": "point", "filled": True, "size": 80, "opacity": 1}, dot),
+        layer(
             {"type": "text", "align": "left", "dx": 10},
             {**down, "x": {"value": "width"}, "text": {"field": "note"}},
         ),
     ]
     if len(limits) == 1 and (limit := limits.pop()) is not None:
-        layers += _reference("x", across("at"), limit, f"limit {limit * 100:g}%")
+        layers += reference("x", across("at"), limit, f"limit {limit * 100:g}%")
     elif any(limits):
-        tick = {"type": "tick", "color": _INK, "thickness": 2, "size": step}
-        layers.append(_layer(tick, {**down, "x": across("limit")}))
+        tick = {"type": "tick", "color": INK, "thickness": 2, "size": step}
+        layers.append(layer(tick, {**down, "x": across("limit")}))
     if around_zero:
-        layers += _reference("x", across("at"), 0, "")
-    return _layered(layers, values, title=title, width=width, height=step * max(1, len(rows)))
+        layers += reference("x", across("at"), 0, "")
+    return layered(layers, values, title=title, width=width, height=step * max(1, len(rows)))
 
 
 def band_chart(
@@ -183,7 +160,7 @@ def band_chart(
 ) -> "LayerChart":
     """Shares along a count, such as k or a check's number: a line and a band for each series."""
     values = [
-        {"series": f"{_name(name)} ", "x": x, "value": y.value, "low": y.low, "high": y.high}
+        {"series": f"{short_name(name)} ", "x": x, "value": y.value, "low": y.low, "high": y.high}
         for name, points in series.items()
         for x, y in points
     ]
@@ -196,43 +173,47 @@ def band_chart(
         "axis": {"title": x_title, "values": ticks, "format": "d", "grid": False},
     }
 
+    # Small shares, such as flips, would lie flat under an axis that runs to 100%.
+    reach = max([0.2, limit or 0, *(y.high for points in series.values() for _, y in points)])
+    scale = {"domain": [0, reach if reach < 0.5 else 1], "nice": True}
+
     def up(field: str) -> Spec:
         axis = {"format": ".0%", "tickCount": 5, "title": None}
-        return {"field": field, "type": "quantitative", "scale": {"domain": [0, 1]}, "axis": axis}
+        return {"field": field, "type": "quantitative", "scale": scale, "axis": axis}
 
     def by_series(looks: Sequence[object]) -> Spec:
         scale = {"domain": list(dict.fromkeys(v["series"] for v in values)), "range": looks}
         return {"field": "series", "type": "nominal", "scale": scale}
 
-    colour = by_series(_SERIES_COLOURS)
+    colour = by_series(SERIES_COLOURS)
     legend = {"symbolType": "stroke", "symbolOpacity": 1, "symbolSize": 500, "columns": 3}
     shared = {"x": x, "color": {**colour, "legend": legend}}
     # One point has no area to fill.
     band = {"type": "area"} if len(places) > 1 else {"type": "rule", "strokeWidth": 12}
     layers = [
-        _layer({**band, "opacity": 0.16}, {**shared, "y": up("low"), "y2": {"field": "high"}}),
-        _layer(
-            {"type": "line"}, {**shared, "y": up("value"), "strokeDash": by_series(_SERIES_DASHES)}
+        layer({**band, "opacity": 0.16}, {**shared, "y": up("low"), "y2": {"field": "high"}}),
+        layer(
+            {"type": "line"}, {**shared, "y": up("value"), "strokeDash": by_series(SERIES_DASHES)}
         ),
-        _layer({"type": "circle", "size": 40, "opacity": 1}, {**shared, "y": up("value")}),
+        layer({"type": "circle", "size": 40, "opacity": 1}, {**shared, "y": up("value")}),
     ]
     if limit is not None:
-        layers += _reference("y", up("at"), limit, f"limit {limit * 100:g}%")
-    return _chart(_layered(layers, values, title=title, width=440, height=200))
+        layers += reference("y", up("at"), limit, f"limit {limit * 100:g}%")
+    return finished(layered(layers, values, title=title, width=440, height=200))
 
 
 def confusion_chart(calibration: Calibration) -> "LayerChart":
     """Labelled results by verdict and label. Each cell says in words what it holds."""
     counts = calibration.counts
     cells = [
-        ("passes", "pass", counts.true_pass, "right", _BLUE),
-        ("passes", "fail", counts.false_done, "false done", _RED),
-        ("fails", "pass", counts.missed_done, "missed done", _AMBER),
-        ("fails", "fail", counts.true_fail, "right", _BLUE),
+        ("passes", "pass", counts.true_pass, "right", BLUE),
+        ("passes", "fail", counts.false_done, "false done", RED),
+        ("fails", "pass", counts.missed_done, "missed done", AMBER),
+        ("fails", "fail", counts.true_fail, "right", BLUE),
     ]
     if calibration.unknown_on_passes or calibration.unknown_on_failures:
-        cells.append(("unknown", "pass", calibration.unknown_on_passes, "to review", _INK))
-        cells.append(("unknown", "fail", calibration.unknown_on_failures, "to review", _INK))
+        cells.append(("unknown", "pass", calibration.unknown_on_passes, "to review", INK))
+        cells.append(("unknown", "fail", calibration.unknown_on_failures, "to review", INK))
     most = max(1, *(cell[2] for cell in cells))
     values = [
         {
@@ -240,7 +221,7 @@ def confusion_chart(calibration: Calibration) -> "LayerChart":
             "label": f"Label: {label}",
             "count": f"{count:,}",
             "kind": kind,
-            "colour": colour if count else _INK,
+            "colour": colour if count else INK,
             "weight": round(0.14 + 0.3 * (count / most) ** 0.5, 3) if count else 0.06,
         }
         for verdict, label, count, kind, colour in cells
@@ -252,17 +233,17 @@ def confusion_chart(calibration: Calibration) -> "LayerChart":
     }
     opacity = {"field": "weight", "type": "quantitative", "scale": None}
     layers = [
-        _layer(
+        layer(
             {"type": "rect", "cornerRadius": 4},
-            {**place, "color": _as_given("colour"), "opacity": opacity},
+            {**place, "color": as_given("colour"), "opacity": opacity},
         ),
-        _layer(
+        layer(
             {"type": "text", "fontSize": 19, "fontWeight": "bold", "dy": -7},
             {**place, "text": {"field": "count"}},
         ),
-        _layer({"type": "text", "fontSize": 11, "dy": 12}, {**place, "text": {"field": "kind"}}),
+        layer({"type": "text", "fontSize": 11, "dy": 12}, {**place, "text": {"field": "kind"}}),
     ]
-    return _chart(_layered(layers, values, title="", width=170, height=27 * len(cells)))
+    return finished(layered(layers, values, title="", width=170, height=27 * len(cells)))
 
 
 def chart_svg(chart: "TopLevelMixin") -> str:
@@ -271,53 +252,14 @@ def chart_svg(chart: "TopLevelMixin") -> str:
 
     svg = vl_convert.vegalite_to_svg(chart.to_dict(validate=False), allowed_base_urls=[])
     # Inside tags only: the text between them is users'.
-    return re.sub("<[^>]*>", lambda tag: tag[0].replace(f'="{_INK}"', '="currentColor"'), svg)
+    return re.sub("<[^>]*>", lambda tag: tag[0].replace(f'="{INK}"', '="currentColor"'), svg)
 
 
 def _interval_values(place: int, row: Interval, percent: bool) -> Spec:
-    colour, shape = _LOOKS[row.tone]
+    colour, shape = LOOKS[row.tone]
     note = words.rate(row.estimate) if percent else words.score(row.estimate)
-    values: Spec = {"row": f"{place} {_name(row.name)}", "colour": colour, "shape": shape}
+    values: Spec = {"row": f"{place} {short_name(row.name)}", "colour": colour, "shape": shape}
     values |= {"note": note if row.note is None else printable(row.note), "limit": row.limit}
     if row.estimate:
         values |= {"value": row.estimate.value, "low": row.estimate.low, "high": row.estimate.high}
     return values
-
-
-def _name(text: str) -> str:
-    return printable(one_line(text, _LONGEST_NAME))
-
-
-def _as_given(field: str) -> Spec:
-    return {"field": field, "type": "nominal", "scale": None}
-
-
-def _layer(mark: Spec, encoding: Spec) -> Spec:
-    # A caption describes the chart; a description on every mark would double the file.
-    return {"mark": {**mark, "aria": False}, "encoding": encoding}
-
-
-def _reference(channel: Literal["x", "y"], position: Spec, at: float, name: str) -> list[Spec]:
-    """A dashed line across the chart, with its name."""
-    corner = {"y": {"value": 0}} if channel == "x" else {"x": {"value": 0}}
-    text = {"type": "text", "baseline": "bottom", "dy": -2, "fontSize": 11}
-    text["align"] = "center" if channel == "x" else "left"
-    layers = [
-        _layer({"type": "rule", "color": _INK, "strokeDash": [4, 3]}, {channel: position}),
-        _layer(text, {channel: position, **corner, "text": {"value": name}}),
-    ]
-    return [{**layer, "data": {"values": [{"at": at}]}} for layer in layers]
-
-
-def _layered(
-    layers: list[Spec], values: Sequence[Mapping[str, object]], *, title: str, **size: int
-) -> Spec:
-    heading = {"title": printable(title)} if title else {}
-    return {"layer": layers, "data": {"values": values}, **heading, **size}
-
-
-def _chart(spec: Spec) -> "LayerChart":
-    import altair as alt
-
-    # Checking against the schema takes far longer than drawing; the tests do it.
-    return alt.LayerChart.from_dict(spec | _PAGE, validate=False)

@@ -177,4 +177,5 @@ def _next_step(revision: Revision) -> str:
         has_fresh = all(each.fresh for each in edited or dimensions)
         return certify if has_fresh else f"{words.command('label', run)}, then {certify}"
     offer = revision.can_suggest and not revision.suggestions
-    return f"edit {revision.source or revision.rubric}, then {revise}{' (or add --suggest)' if offer else ''}"
+    step = f"edit {revision.source or revision.rubric}, then {revise}"
+    return f"{step} (or add --suggest)" if offer else step

@@ -1,7 +1,7 @@
 """The disagreements, with the work and both sides' reasons."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from judgetrust.calibration.disagreements import KINDS, Disagreement
 from judgetrust.judging.judges import Judge
@@ -10,7 +10,7 @@ from judgetrust.records.result import Result
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Code, Heading, Table, Text
-from judgetrust.reporting.judges_compared import group_disagreements
+from judgetrust.reporting.judges_compared import disagreements_table, group_disagreements
 from judgetrust.reporting.report.choice import Choice
 from judgetrust.reporting.report.outline import Card, Part, Section
 from judgetrust.storage.runs import StoredRun
@@ -60,14 +60,24 @@ def disagreements(
 def _worst_first(
     found: Sequence[Disagreement], choices: Sequence[Choice]
 ) -> list[list[Disagreement]]:
-    """Within a kind, the errors of the judge that the reader is told to use come first."""
+    """Within a kind, the errors of the judge that the reader is told to use come first.
+
+    Dimensions take turns, so that the cases in full are not all of one sort.
+    """
     chosen = {(each.best.judge, each.best.dimension) for each in choices}
 
     def is_anothers(each: Disagreement) -> bool:
         return (each.judge, each.dimension) not in chosen
 
-    groups = [sorted(group, key=is_anothers) for group in group_disagreements(found)]
-    return sorted(groups, key=lambda group: (KINDS.index(group[0].kind), is_anothers(group[0])))
+    turns: Counter[tuple[int, bool, str]] = Counter()
+
+    def place(group: Sequence[Disagreement]) -> tuple[int, bool, int]:
+        tier = (KINDS.index(group[0].kind), is_anothers(group[0]))
+        turns[*tier, group[0].dimension] += 1
+        return *tier, turns[*tier, group[0].dimension]
+
+    groups = (sorted(group, key=is_anothers) for group in group_disagreements(found))
+    return sorted(groups, key=place)
 
 
 def _card(group: Sequence[Disagreement], result: Result, question: str, judges: int) -> Card:
@@ -97,21 +107,13 @@ def _card(group: Sequence[Disagreement], result: Result, question: str, judges: 
     return Card(title, blocks, "bad" if first.kind == "false_done" else "warn")
 
 
-def _in_brief(groups: Collection[Sequence[Disagreement]]) -> list[Part]:
-    rows: list[list[str | Text]] = [
-        [
-            words.disagreement_text(first.kind),
-            one_line(first.result, 60),
-            first.dimension,
-            counted(len(others) + 1, "judge") if others else first.judge,
-            one_line(first.explanation, 110),
-        ]
-        for first, *others in list(groups)[:_MOST_IN_BRIEF]
-    ]
-    if not rows:
+def _in_brief(groups: Sequence[Sequence[Disagreement]]) -> list[Part]:
+    if not groups:
         return []
-    columns = ["Kind", "Result", "Dimension", "Judge", "The judge's reason"]
-    parts: list[Part] = [Heading("More, in brief"), Table(columns, rows)]
-    if left := len(groups) - len(rows):
-        parts.append(Text(f"And {left:,} more. The labelling app shows each in full.", "quiet"))
+    table = disagreements_table(groups[:_MOST_IN_BRIEF], room=110)
+    parts: list[Part] = [Heading("More, in brief"), table]
+    if left := len(groups) - len(table.rows):
+        parts.append(
+            Text(f"And {left:,} more. judgetrust calibrate --json lists them all.", "quiet")
+        )
     return parts
