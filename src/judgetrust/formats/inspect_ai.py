@@ -108,6 +108,12 @@ def read(document: Document, name: LogName) -> Reading:
     return Reading(source, TOOL, found, notes * (header.status != "success"), criteria=criteria)
 
 
+def read_sample(sample: Mapping[str, Any], *, task: str) -> Result:
+    """One sample of a running task, in the shape that its log will give it."""
+    place, name = f"Sample {sample.get('id')}", LogName("", is_alone=True)
+    return _found(shaped(sample, _Sample, place, TOOL), _Eval(task), {}, name, place).result
+
+
 def _parts(document: Document) -> Iterator[tuple[str, Any]]:
     """The header, then each sample."""
     if document.kind == "json":

@@ -120,6 +120,14 @@ def read(document: Document, name: LogName) -> Reading:
     return Reading(str(document.path), TOOL, found(), criteria=criteria, size=len(positions))
 
 
+def prompt_text(prompt: Any) -> str:
+    """promptfoo keeps a chat prompt as JSON in a string."""
+    if isinstance(prompt, str) and prompt.lstrip().startswith("[") and '"role"' in prompt:
+        with suppress(JudgetrustError):
+            prompt = parse_json(prompt, "")
+    return input_text(prompt)
+
+
 def _rows(document: Document) -> Iterator[tuple[str, _Row]]:
     source = str(document.path)
     if "results" in document.first_value:
@@ -155,10 +163,6 @@ def _question(dimension: str, wordings: set[str]) -> Dimension:
 def _result(row: _Row, id_: str, trial: int, wordings: Mapping[str, set[str]]) -> Result:
     response = row.response or _Response()
     tokens = response.token_usage or _Tokens()
-    prompt = row.prompt.get("raw")
-    if isinstance(prompt, str) and prompt.lstrip().startswith("[") and '"role"' in prompt:
-        with suppress(JudgetrustError):
-            prompt = parse_json(prompt, "")
     # A criterion that differs from test to test goes with the result, for all to see.
     own = {name: c for name, c in row.checks().items() if len(wordings.get(name, ())) > 1}
     failed = response.output is None and (row.failure_reason == _PROVIDER_ERROR or response.error)
@@ -167,7 +171,7 @@ def _result(row: _Row, id_: str, trial: int, wordings: Mapping[str, set[str]]) -
         id=id_,
         task=_task(row),
         trial=trial,
-        input=input_text(prompt),
+        input=prompt_text(row.prompt.get("raw")),
         output=output_text(response.output),
         reference="\n".join(f"{name}: {_criteria(checks)}" for name, checks in own.items()),
         usage=usage_of(
