@@ -134,3 +134,35 @@ def test_livemcpbench_names_a_judge_and_warns_of_the_one_that_agrees_most(worksp
     opening = read(report.markdown).split("<details>")[0]
     assert "gpt-4.1-mini agrees with the labels most often (85%)" in opening
     assert "passes 12 of 28 failures" in opening
+
+
+def test_a_graded_run_gets_its_grade_and_its_curves(workspace):
+    define_judge(workspace)
+    trials = [result(f"{task}-{n}", task=task, trial=n) for task in "abcd" for n in range(3)]
+    run = add_run(workspace, "r", trials)
+    give_verdicts(workspace, run, "j", truth(run))
+    workspace.grade("r", judge="j")
+    opening, _, grading = read(workspace.report().html).partition("<h2>Grading</h2>")
+    assert "8 of 12 trials passed" in opening
+    assert re.search(r"<svg.*\(pass@k\).*\(pass\^k\).*</svg>", grading)
+
+
+def test_a_bias_of_the_chosen_judge_stands_in_the_verdict(workspace):
+    results = [result(f"r{n}", metadata={"team": "ab"[n % 2]}) for n in range(120)]
+    run = add_run(workspace, "r", results)
+    label(workspace, run, truth(run))
+    lenient = {each.id: "yes" for each in results if each.metadata["team"] == "a"}
+    give_verdicts(workspace, run, "j", truth(run) | lenient)
+    opening = read(workspace.report().markdown).split("<details>")[0]
+    assert "The audit found a bias" in opening and "team is a" in opening
+
+
+def test_a_models_labels_on_another_run_are_owned_up_to(workspace):
+    define_judge(workspace)
+    labelled, nightly = add_run(workspace, "r", 30), add_run(workspace, "nightly", 9)
+    label(workspace, labelled, truth(labelled), made_by="model")
+    for run in (labelled, nightly):
+        give_verdicts(workspace, run, "j", truth(run))
+    report = workspace.report("nightly")
+    assert report.verdict.startswith("Use the judge j.")
+    assert "the run r. The labels are model-labelled" in report.notes[0]

@@ -25,7 +25,12 @@ class Choice:
 
     @property
     def is_measured(self) -> bool:
-        return self.best.status != "unproven" or self.best.agreement is not None
+        """Whether any labels, this run's or another's, say something of the judge."""
+        return self.status != "unproven" or _has_figures(self.best)
+
+
+def _has_figures(calibration: Calibration) -> bool:
+    return bool(calibration.agreement or calibration.implied_false_done)
 
 
 def choose(calibrations: Sequence[Calibration], probes: FailedProbes) -> list[Choice]:
@@ -35,7 +40,7 @@ def choose(calibrations: Sequence[Calibration], probes: FailedProbes) -> list[Ch
         if each.status == "rejected" or probes.get((each.judge, each.dimension)):
             return 3
         # Few labels are needed by a judge that has none, which does not make it a good bet.
-        return 0 if each.status == "trusted" else 1 if each.agreement else 2
+        return 0 if each.status == "trusted" else 1 if _has_figures(each) else 2
 
     by_dimension: dict[str, list[Calibration]] = {}
     by_judge: dict[str, list[Calibration]] = {}

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgetrust.calibration.calibrate import RunCalibration, calibrate_run
+from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.on_a_run import MODEL_LABELLED
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError
@@ -12,7 +13,7 @@ from judgetrust.records.history import Probe
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
-from judgetrust.reporting.blocks import Bullets, NextStep
+from judgetrust.reporting.blocks import Bullets, NextStep, Text
 from judgetrust.reporting.judges_compared import next_step, shared_notes
 from judgetrust.reporting.report import cases, checks, figures, verdict
 from judgetrust.reporting.report.choice import Choice, FailedProbes, choose
@@ -68,15 +69,17 @@ def _outline(
     choices: Sequence[Choice],
     judges: Sequence[Judge],
 ) -> Outline:
-    cautions = [run.info.note] if run.info.note else []
-    if any(MODEL_LABELLED in each.notes for each in found.calibrations):
-        cautions.append(MODEL_LABELLED)
+    cautions = _cautions(store, run, found)
     shared = shared_notes([each.best for each in choices])
     chosen = len({each.best.judge for each in choices})
     audits = checks.audits_of(store, run, judges, chosen)
     reasons: list[Part] = verdict.reasons(choices, audits, said=frozenset([*cautions, *shared]))
     if notes := [note for note in [*found.notes, *shared] if note not in cautions]:
         reasons.append(Bullets(notes))
+    grading = checks.grading(store, run)
+    # The grade's opening line is the other thing that a reader comes for.
+    if grading.parts and isinstance(headline := grading.parts[0], Text):
+        reasons.insert(0, Text(f"The agent's grade on {headline.text}"))
     sections = [
         figures.error_rates(choices),
         figures.confusion_matrices(choices),
@@ -86,7 +89,7 @@ def _outline(
         checks.bias(audits, judges=len(judges), chosen=chosen),
         checks.drift(store, judges),
         checks.rubric_history(store, run, judges),
-        checks.grading(store, run),
+        grading,
     ]
     labelled = max((each.labelled for each in found.calibrations), default=0)
     return Outline(
@@ -98,6 +101,25 @@ def _outline(
         reasons=[*reasons, NextStep(_next_step(store, found, choices, judges))],
         sections=[section for section in sections if section.parts],
     )
+
+
+def _cautions(store: Store, run: StoredRun, found: RunCalibration) -> list[str]:
+    """Trust pools every labelled run, so what is synthetic or a model's there matters here."""
+    cautions = [run.info.note] if run.info.note else []
+    if any(MODEL_LABELLED in each.notes for each in found.calibrations):
+        cautions.append(MODEL_LABELLED)
+    evidence = Evidence(store)
+    for other in evidence.labelled_runs():
+        judges, labels = set(other.judges()), evidence.labels(other)
+        used = [
+            labels[each.dimension]
+            for each in found.calibrations
+            if each.judge in judges and each.dimension in labels
+        ]
+        notes = [other.info.note, MODEL_LABELLED if any(e.by_model for e in used) else ""]
+        if used and any(notes) and other.name != run.name:
+            cautions.append(f"Trust also rests on the run {other.name}. {' '.join(notes).strip()}")
+    return cautions
 
 
 def _failed_probes(store: Store, judges: dict[str, Judge]) -> FailedProbes:

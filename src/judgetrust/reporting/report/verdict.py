@@ -18,12 +18,11 @@ MOST_DIMENSIONS = 8
 def answer(choices: Sequence[Choice]) -> Answer:
     if not choices:
         return Answer(["No judge has given verdicts on this run yet."], "warn")
-    measured = [each for each in choices if each.is_measured]
-    if not measured:
+    if not any(each.is_measured for each in choices):
         lack = "No result has both a label and a verdict from today's judge."
         return Answer(["No judge is trusted yet.", lack], "warn")
     trusted, unproven, rejected = (
-        [each for each in measured if each.status == status]
+        [each for each in choices if each.status == status]
         for status in ("trusted", "unproven", "rejected")
     )
     judges = list(dict.fromkeys(each.judge for choice in choices for each in choice.field))
@@ -42,10 +41,13 @@ def answer(choices: Sequence[Choice]) -> Answer:
         sentences = [f"{judges[0]} is not trusted yet."]
     else:
         sentences = ["No judge is trusted yet."]
-        if unproven:
-            sentences.append(f"The best bet is {_who(unproven, name_dimensions=bool(rejected))}.")
+        if bets := [each for each in unproven if each.is_measured]:
+            sentences.append(
+                f"The best bet is {_who(bets, name_dimensions=len(bets) < len(choices))}."
+            )
     if rejected:
-        sentences.append(f"Rely on no judge here for {_dimensions(rejected)}.")
+        whom = "it" if len(judges) == 1 else "any of them"
+        sentences.append(f"Do not rely on {whom} for {_dimensions(rejected)}.")
     return Answer(sentences, "warn")
 
 
@@ -107,7 +109,7 @@ def _at_a_glance(choices: Sequence[Choice]) -> Table:
             each.best.dimension,
             each.best.judge,
             _status(each),
-            words.rate_with_range(each.best.false_done),
+            words.rate_with_range(each.best.false_done or each.best.implied_false_done),
             words.rate_with_range(each.best.pass_rate),
         ]
         for each in choices
