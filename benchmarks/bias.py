@@ -16,8 +16,8 @@ from judgetrust.calibration.audit.alterations import CLAIM, PADDING, controls
 from judgetrust.calibration.audit.errors_by_slice import errors_by_slice
 from judgetrust.calibration.audit.findings import BiasTest, adjusted_together, split_findings
 from judgetrust.calibration.audit.probe_outcomes import Probed, probe_outcome
+from judgetrust.calibration.audit.probe_plan import FAILURES
 from judgetrust.calibration.audit.probes import PROBES, altered
-from judgetrust.calibration.audit.probing import FAILURES
 from judgetrust.calibration.audit.traits import traits_of
 from judgetrust.calibration.comparison import Row
 from judgetrust.judging.judges import Judge, Question

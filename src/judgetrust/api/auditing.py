@@ -7,7 +7,8 @@ from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
 from judgetrust.calibration.asking import Asker, Quote
 from judgetrust.calibration.audit import Audit, audit_run
-from judgetrust.calibration.audit.probing import FAILURES, audit_with_probes, plan_probes
+from judgetrust.calibration.audit.probe_plan import FAILURES, plan_probes
+from judgetrust.calibration.audit.probing import audit_with_probes
 from judgetrust.calibration.drift.against import Difference, compare_against
 from judgetrust.calibration.drift.history import PastCheck, drift_history
 from judgetrust.calibration.drift.plan import plan_drift

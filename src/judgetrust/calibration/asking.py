@@ -69,7 +69,7 @@ class Asker:
                 f"--max-cost cannot be kept, since the price of {quoted(self.judge.name)}'s model "
                 "is not known. Add `price` to the judge's file, or leave out --max-cost."
             )
-        if usd > self.max_cost:
+        if not usd <= self.max_cost:
             raise JudgetrustError(
                 f"This would cost about ${usd:,.2f}, and --max-cost is ${self.max_cost:g}. "
                 "Nothing was asked. Raise the limit, or ask about fewer results."

@@ -1,5 +1,6 @@
 """Drift in words: did the judge change, did the results, or did agreement fall?"""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -61,8 +62,8 @@ def describe_drift_history(checks: Sequence[PastCheck]) -> list[Block]:
     blocks: list[Block] = []
     for judge in judges:
         own = [check for check in checks if check.judge == judge]
-        drifts = sum(check.status == "drift" for check in own)
-        made = counted(sum(check.status != "baseline" for check in own), "check")
+        drifted = dict.fromkeys(check.dimension for check in own if check.status == "drift")
+        made = Counter(check.dimension for check in own if check.status != "baseline")
         rows: list[list[str | Text]] = [
             [
                 check.at[:16].replace("T", " "),
@@ -73,9 +74,10 @@ def describe_drift_history(checks: Sequence[PastCheck]) -> list[Block]:
             ]
             for check in own[-_LATEST_CHECKS:]
         ]
-        found = f"drift in {drifts:,}" if drifts else "no drift confirmed"
+        found = f"drift was confirmed on {listed(drifted)}" if drifted else "no drift confirmed"
+        times = counted(max(made.values(), default=0), "check")
         blocks += [
-            Text(f"{judge}: {made} of a dimension; {found}.", "warn" if drifts else "strong"),
+            Text(f"{judge}: {times}; {found}.", "warn" if drifted else "strong"),
             Table(["When (UTC)", "Dimension", "Status", "Flipped", "Answered by"], rows),
             *_chart(own),
         ]
@@ -96,8 +98,8 @@ def describe_difference(difference: Difference) -> list[Block]:
     notes = [_on_labels(each) for each in difference.dimensions if each.labelled]
     if any(each.change.noise is None for each in difference.dimensions):
         notes.append(
-            f"{difference.against} has one verdict per result, so only a lean to pass or to fail "
-            "was tested. Flips that cancel out cannot be told from noise without repeats."
+            f"{difference.against} has one verdict per result, so flips that cancel out cannot "
+            "be told from its noise, unless labels show them to be better or worse."
         )
     return [
         lead,
@@ -152,7 +154,10 @@ def _about(each: DimensionDrift) -> list[str]:
     if each.status == "incomplete" and each.first is None:
         lines.append("No baseline was saved.")
     if each.status == "drift" and each.first is None:
-        lines.append(f"{each.dimension}: drift was confirmed earlier, and trust is not restored.")
+        lines.append(
+            f"{each.dimension}: drift was confirmed earlier, and trust is not restored. "
+            "--new-baseline watches the judge as it is now, without trusting it."
+        )
     if each.second:
         flips = each.second.to_pass + each.second.to_fail
         lines.append(

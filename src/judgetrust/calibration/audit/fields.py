@@ -40,7 +40,7 @@ def reason_to_skip(name: str, values: Counter[Value], dimensions: Collection[str
     if numbers_in(values):
         return "It looks like an id." if _ID_WORD.fullmatch(words[-1]) else ""
     grouped = sum(count for count in values.values() if count >= SMALLEST_GROUP)
-    return "It looks like an id." if grouped < values.total() / 2 else ""
+    return "Its values hardly repeat." if grouped < values.total() / 2 else ""
 
 
 def gives_away_the_verdict(results: Sequence[tuple[Value, bool]]) -> bool:

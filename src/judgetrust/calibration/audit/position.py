@@ -28,6 +28,7 @@ class Pair(NamedTuple):
     task: str
     original: VerdictAnswer
     swapped: VerdictAnswer
+    # None where the labellers are unsure too: showing that pair would spoil an adjudication.
     label: LabelAnswer | None
 
     @property
@@ -56,8 +57,9 @@ class PositionCounts:
 
 def pairs_in(run: StoredRun, calls: Calls, labels: Mapping[Unit, LabelAnswer]) -> list[Pair]:
     entries = run.entries()
+    sure = {unit: label for unit, label in labels.items() if label != "unsure"}
     return [
-        Pair(result_of(unit), entries[result_of(unit)].task_key, first, second, labels.get(unit))
+        Pair(result_of(unit), entries[result_of(unit)].task_key, first, second, sure.get(unit))
         for unit, second in calls.orders.get("swapped", {}).items()
         if second and (first := calls.orders["original"].get(unit))
     ]
@@ -120,7 +122,7 @@ def _counts(
         answers[pair.original == "yes", pair.swapped == "yes"] += 1
         leans[pair.lean] += 1
         same += pair.original == pair.swapped
-        if pair.label in ("yes", "no"):
+        if pair.label:
             correct[pair.original == pair.label, pair.swapped == pair.label] += 1
     return PositionCounts(
         dimension=dimension,

@@ -1,10 +1,10 @@
 """Two judges, or two versions of one, compared on the verdicts that are stored. No calls."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judgetrust.calibration.comparison import Evidence
-from judgetrust.calibration.drift.change import Change, changes
+from judgetrust.calibration.drift.change import ALPHA, Change, changes
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.judging.calls import call_of
 from judgetrust.judging.current import Unit, current_calls, unit_of
@@ -12,7 +12,7 @@ from judgetrust.judging.judges import Judge, judge_names, load_judge, question_f
 from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
 from judgetrust.records.verdict import BareVerdict
-from judgetrust.stats.significance import mcnemar
+from judgetrust.stats.significance import holm, mcnemar
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 
@@ -78,7 +78,7 @@ def compare_against(store: Store, judge: Judge, other: str, run: str | None = No
         {n: {k: passes[0] for k, passes in new[n].items() if k in old[n]} for n in both},
     )
     labelled = _on_labels(store, runs, [judge, *filter(None, [rival])], old)
-    dimensions = [_difference(name, found[name], labelled.get(name)) for name in both]
+    dimensions = _differences(found, labelled)
     differs = any(each.differs for each in dimensions)
     return Difference(
         judge=judge.name,
@@ -90,18 +90,28 @@ def compare_against(store: Store, judge: Judge, other: str, run: str | None = No
     )
 
 
-def _difference(name: str, change: Change, labelled: _Labelled | None) -> DimensionDifference:
-    labelled = labelled or _Labelled()
-    return DimensionDifference(
-        dimension=name,
-        differs=change.is_alarm,
-        change=change,
-        labelled=labelled.total,
-        fixed=len(labelled.fixed),
-        broken=len(labelled.broken),
-        labels_p_value=mcnemar(len(labelled.fixed), len(labelled.broken)),
-        examples=tuple((labelled.broken + labelled.fixed)[:_EXAMPLES]),
-    )
+def _differences(
+    found: Mapping[str, Change], labelled: Mapping[str, _Labelled]
+) -> list[DimensionDifference]:
+    """Flips that cancel out still show on the labels, when they fix more than they break."""
+    tallies = [labelled.get(name, _Labelled()) for name in found]
+    on_labels = [mcnemar(len(each.fixed), len(each.broken)) for each in tallies]
+    adjusted = holm([*(change.p_value for change in found.values()), *on_labels])
+    return [
+        DimensionDifference(
+            dimension=name,
+            differs=min(p_value, labels_p_value) <= ALPHA,
+            change=replace(change, adjusted_p_value=p_value),
+            labelled=tally.total,
+            fixed=len(tally.fixed),
+            broken=len(tally.broken),
+            labels_p_value=labels_p_value,
+            examples=tuple((tally.broken + tally.fixed)[:_EXAMPLES]),
+        )
+        for (name, change), tally, p_value, labels_p_value in zip(
+            found.items(), tallies, adjusted[: len(found)], adjusted[len(found) :], strict=True
+        )
+    ]
 
 
 def _on_labels(

@@ -25,7 +25,7 @@ def choose_anchors(runs: Sequence[StoredRun], judge: Judge, count: int) -> list[
             f"--anchors is {count}, but drift cannot be seen on fewer than {FEWEST_ANCHORS}. "
             f"{ADVISED_ANCHORS} is advised."
         )
-    ordered = sorted(runs[::-1], key=lambda run: not run.verdicts_path(judge.name).exists())
+    ordered = sorted(runs, key=lambda run: run.verdicts_path(judge.name).exists())[::-1]
     chosen: dict[str, Anchor] = {}
     for anchor in chain.from_iterable(_candidates(run, judge) for run in ordered):
         chosen.setdefault(anchor.key, anchor)
