@@ -144,6 +144,11 @@ def _on_labels(each: DimensionDifference) -> str:
 
 def _details(drift: Drift) -> list[str]:
     lines = [line for each in drift.dimensions for line in _about(each)]
+    if earlier := [e.dimension for e in drift.dimensions if e.status == "drift" and not e.first]:
+        lines.append(
+            f"Drift was confirmed earlier on {listed(earlier)}, and trust is not restored. "
+            "--new-baseline watches the judge as it is now, without trusting it."
+        )
     return [*dict.fromkeys(lines), *asking_notes(drift.spent, drift.errors)]
 
 
@@ -153,11 +158,6 @@ def _about(each: DimensionDrift) -> list[str]:
         lines.append(f"{counted(each.anchors, 'anchor')}, frozen in judges/. Commit those files.")
     if each.status == "incomplete" and each.first is None:
         lines.append("No baseline was saved.")
-    if each.status == "drift" and each.first is None:
-        lines.append(
-            f"{each.dimension}: drift was confirmed earlier, and trust is not restored. "
-            "--new-baseline watches the judge as it is now, without trusting it."
-        )
     if each.second:
         flips = each.second.to_pass + each.second.to_fail
         lines.append(
