@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
 from judgetrust.calibration.comparison import Evidence
-from judgetrust.calibration.revision.editing import try_suggestions, try_wording
 from judgetrust.calibration.revision.revise import Revision, revise_run
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.progress import Progress, no_progress
@@ -44,6 +43,8 @@ class Revising(WorkspacePart):
         has the judge's model propose one. `apply` saves the wording or the last suggestion to the
         rubric's file, with its comments kept. The run is by default the newest labelled one.
         """
+        from judgetrust.calibration.revision.editing import try_suggestions, try_wording
+
         store, found = self.store, Evidence(self.store).run_or_newest(run)
         if wording is not None and suggest:
             raise JudgetrustError("Give your own wording or ask for a suggestion, not both.")

@@ -187,6 +187,7 @@ def band_chart(
 
     colour = by_series(SERIES_COLOURS)
     legend = {"symbolType": "stroke", "symbolOpacity": 1, "symbolSize": 500, "columns": 3}
+    legend["labelLimit"] = 0
     shared = {"x": x, "color": {**colour, "legend": legend}}
     # One point has no area to fill.
     band = {"type": "area"} if len(places) > 1 else {"type": "rule", "strokeWidth": 12}

@@ -144,7 +144,7 @@ def test_a_graded_run_gets_its_grade_and_its_curves(workspace):
     workspace.grade("r", judge="j")
     opening, _, grading = read(workspace.report().html).partition("<h2>Grading</h2>")
     assert "8 of 12 trials passed" in opening
-    assert re.search(r"<svg.*\(pass@k\).*\(pass\^k\).*</svg>", grading)
+    assert re.findall(r"\((pass.k)\) *</text>", grading) == ["pass@k", "pass^k"]
 
 
 def test_a_bias_of_the_chosen_judge_stands_in_the_verdict(workspace):
