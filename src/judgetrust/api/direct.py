@@ -123,6 +123,8 @@ def agree(
         rows[tuple(answers)] += 1
     if not rows:
         raise no_rows(table.source)
+    for column, scale in scales:
+        scale.check_threshold(column, threshold)
     calibrations = []
     for place, column in enumerate(columns[1:], 1):
         pairs: Counter[tuple[VerdictAnswer | None, VerdictAnswer | None]] = Counter()

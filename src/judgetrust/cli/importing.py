@@ -207,7 +207,7 @@ def _pairs(options: list[str] | None, flag: str, example: str) -> dict[str, str]
     found: dict[str, str] = {}
     for option in options or ():
         ours, _, theirs = (part.strip() for part in option.partition("="))
-        if not ours or not theirs or found.setdefault(ours, theirs) != theirs:
+        if not ours or "=" not in option or found.setdefault(ours, theirs) != theirs:
             raise JudgetrustError(
                 f"{flag} {quoted(option)}: write it as in {flag} {example}, and give what is "
                 "before the = only once."

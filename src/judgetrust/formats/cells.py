@@ -3,8 +3,11 @@
 import json
 import math
 import re
+import unicodedata
+from collections.abc import Callable, Iterable
 from typing import Any
 
+FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 # 1,234 may be a thousand or one and a bit, so it is not read as either.
 _DECIMAL_COMMA = re.compile(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
@@ -27,7 +30,12 @@ def text_of(value: Any) -> str:
 
 def name_of(value: Any) -> str:
     """An id or a name: the spaces around it are no part of it."""
-    return value.strip() if type(value) is str else text_of(value).strip()
+    return (value if type(value) is str else text_of(value)).strip()
+
+
+def unguarded(name: str) -> str:
+    """Without the apostrophe that keeps an exported cell from running as a formula."""
+    return name[1:] if name.startswith("'") and FORMULA.match(name, 1) else name
 
 
 def number_of(value: object) -> float | None:
@@ -48,7 +56,25 @@ def count_of(value: object, column: str) -> int:
 
 def key_of(name: str) -> str:
     """Equal for the ways of writing one column's name: 'Task ID', 'task_id', 'taskId'."""
-    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).casefold()
+    return re.sub(r"[ _\-\ufeff\u200b]+", "", folded(name)).rstrip(".:?")
+
+
+def folded(name: str) -> str:
+    """Equal for one person's or judge's name, whatever its case, spacing and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+class Spellings(dict[str, str]):
+    """Gives a name as it was first spelt, so that a slip does not split one thing into two."""
+
+    def __init__(self, known: Iterable[str], key: Callable[[str], str]) -> None:
+        super().__init__((name, name) for name in known)
+        self._key = key
+        self._first = {key(name): name for name in reversed(self)}
+
+    def __missing__(self, name: str) -> str:
+        self[name] = self._first.setdefault(self._key(name), name)
+        return self[name]
 
 
 class BadValueError(ValueError):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 
@@ -139,7 +139,7 @@ class _Content:
             kind, data = embedded.groups()
         kind = "image/jpeg" if kind == "image/jpg" else kind
         if isinstance(data, str) and kind in get_args(ImageType):
-            self.images.append(Image(kind, data))
+            self.images.append(Image(cast("ImageType", kind), data))
         else:
             self.texts.append(f"[image: {kind if data else address}]")
 

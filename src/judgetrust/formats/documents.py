@@ -59,7 +59,7 @@ class Document:
     @cached_property
     def is_json_lines(self) -> bool:
         """Whether the first line is a whole JSON value, and more follows."""
-        lines = (line for line in self.lines() if not line.isspace())
+        lines = (line for line in self.lines() if not _is_filler(line))
         first = next(lines, "").strip()
         if not (first.endswith(("}", "]")) and next(lines, "")):
             return False
@@ -88,7 +88,7 @@ class Document:
             return
         source = str(self.path)
         for number, line in enumerate(self.lines(), 1):
-            if not line.isspace():
+            if not _is_filler(line):
                 # Files that were joined keep their byte-order marks.
                 yield number, parse_json(line.lstrip("\ufeff").rstrip(), source, line=number)
 
@@ -99,6 +99,11 @@ class Document:
                 yield file
         except UnicodeDecodeError:
             raise not_utf8(str(self.path)) from None
+
+
+def is_fence(line: str) -> bool:
+    """The line around a table that was copied from a chat."""
+    return line.startswith("```") and len(line) < 20
 
 
 def not_utf8(source: str) -> JudgetrustError:
@@ -164,6 +169,10 @@ def _plain_object(value: Any, depth: int) -> Any:
         if hasattr(value, method):
             return plain(getattr(value, method)(), depth + 1)
     return str(value)
+
+
+def _is_filler(line: str) -> bool:
+    return line.isspace() or is_fence(line)
 
 
 def _decode(text: str) -> Any:

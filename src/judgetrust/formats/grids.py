@@ -8,8 +8,8 @@ from functools import partial
 from itertools import dropwhile, islice
 from typing import Any
 
-from judgetrust.formats.cells import is_empty, key_of, name_of
-from judgetrust.formats.documents import Document, not_utf8, plain
+from judgetrust.formats.cells import is_empty, key_of, name_of, number_of
+from judgetrust.formats.documents import Document, is_fence, not_utf8, plain
 from judgetrust.records import limits
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
 from judgetrust.records.text import counted
@@ -20,6 +20,7 @@ Cells = Sequence[Any]
 _DELIMITERS = ",\t;|"
 _ROWS_SEARCHED = 30
 _LONGEST_NAME = 200
+_TOTALS = {"Total", "TOTAL", "Totals", "Total:", "Grand Total", "Grand total", "Subtotal"}
 
 
 @dataclass(frozen=True)
@@ -49,18 +50,37 @@ class Grid:
     def rows(self) -> Iterator[tuple[int, Row]]:
         columns, start, names = self.columns, self._header.number, self._header.names
         for number, cells in islice(enumerate(self._cells(), 1), start, None):
-            first = name_of(cells[0]).lstrip("\ufeff") if cells else ""
+            first = _heading(cells[0]) if cells else ""
             if not first and all(map(is_empty, cells)):
                 continue
             # The header comes again where files were joined.
             if first == names[0] and [name_of(cell) for cell in cells[1:]] == names[1:]:
                 continue
-            if len(cells) > len(columns) and not all(map(is_empty, cells[len(columns) :])):
-                raise JudgetrustError(
-                    f"{self.source}, row {number}: {len(cells)} cells under a header of "
-                    f"{len(columns)}. Put double quotes around any text that holds the separator."
-                )
+            if len(cells) == 1 < len(columns) and is_fence(first):
+                continue
+            if len(cells) != len(columns) or first in _TOTALS:
+                self._check_shape(number, cells, first)
             yield number, dict(zip(columns, cells, strict=False))
+
+    def _check_shape(self, number: int, cells: Cells, first: str) -> None:
+        place, width = f"{self.source}, row {number}", len(self.columns)
+        if not all(map(is_empty, cells[width:])):
+            raise JudgetrustError(
+                f"{place}: {len(cells)} cells under a header of {width}. Put double quotes around "
+                "any text that holds the separator."
+            )
+        is_total = first in _TOTALS and all(
+            is_empty(cell) or number_of(cell) is not None for cell in cells[1:]
+        )
+        if is_total or len(cells) == 1:
+            raise JudgetrustError(
+                f"{place}: {quoted(first)} looks like a total or a remark, not a row of the table. "
+                "Delete it, or fill in its other cells."
+            )
+
+
+def _heading(cell: Any) -> str:
+    return name_of(cell).lstrip("\ufeff ")
 
 
 def unnamed(place: int) -> str:
@@ -147,7 +167,7 @@ def _find_header(rows: Iterable[Cells], known: frozenset[str]) -> _Header | None
     with suppress(csv.Error):
         numbered = dropwhile(lambda each: all(map(is_empty, each[1])), enumerate(rows, 1))
         for number, cells in islice(numbered, _ROWS_SEARCHED):
-            names = [name_of(plain(cell)).lstrip("\ufeff") for cell in cells]
+            names = [_heading(plain(cell)) for cell in cells]
             matches = known & {key_of(name) for name in names if len(name) < _LONGEST_NAME}
             if filled := sum(map(bool, names)):
                 candidates.append(_Header(number, names, (len(matches), filled), len(candidates)))

@@ -70,7 +70,7 @@ class _Trace(msgspec.Struct):
 
 
 def recognises(document: Document) -> bool:
-    first = next(iter(_traces_in(document.first_value)), None)
+    first: Any = next(iter(_traces_in(document.first_value)), None)
     if has_keys(first, "trace", "observations"):
         return has_keys(first["trace"], "id")
     return has_keys(first, "id", "timestamp", "observations", "scores")
@@ -132,19 +132,25 @@ def _ratings(id_: str, scores: Sequence[_Score], place: str) -> list[Rating]:
         is_label = score.source == "ANNOTATION"
         judge = "langfuse" if score.source == "EVAL" else "langfuse-api"
         by = (score.author_user_id or "langfuse") if is_label else judge
-        is_number = score.data_type in ("NUMERIC", "BOOLEAN") or score.string_value is None
         latest[score.name, by, is_label] = Rating(
             place=place,
             result=id_,
             dimension=score.name,
             by=by,
-            # A category's number is only its place in a list.
-            value=score.value if is_number else score.string_value,
+            value=_value(score),
             note=score.comment or "",
             is_label=is_label,
             is_score=score.data_type == "NUMERIC",
         )
     return list(latest.values())
+
+
+def _value(score: _Score) -> Any:
+    if score.data_type == "BOOLEAN" and score.value is not None:
+        return bool(score.value)
+    # A category's number is only its place in a list.
+    is_number = score.data_type == "NUMERIC" or score.string_value is None
+    return score.value if is_number else score.string_value
 
 
 def _result(trace: _Trace, steps: Sequence[_Observation]) -> Result:
@@ -156,9 +162,9 @@ def _result(trace: _Trace, steps: Sequence[_Observation]) -> Result:
     return Result(
         id=trace.id,
         task=trace.id,
-        input=(input_text(asked) if _is_chat(asked) else text_of(asked))
+        input=(input_text(asked) if _chat(asked) else text_of(asked))
         or chat.first_request(transcript),
-        output=(output_text(said) if _is_chat(said) else text_of(said))
+        output=(output_text(said) if _chat(said) else text_of(said))
         or chat.last_answer(transcript),
         transcript=transcript,
         usage=usage_of(
@@ -211,23 +217,17 @@ def _tool_use(step: _Observation, waiting: list[ToolCall]) -> Iterator[Message]:
     )
 
 
-def _is_chat(value: Any) -> bool:
-    return bool(_chat(value))
-
-
 def _chat(value: Any) -> tuple[Message, ...]:
     value = _decoded(value)
-    if has_keys(value, "output") and isinstance(value["output"], list):
-        items = value["output"]
-    else:
-        items = None
+    # A reply from OpenAI's Responses API.
+    is_response = has_keys(value, "output") and isinstance(value["output"], list)
     if isinstance(value, list):
         # The LangChain integration lists the tools on offer as if they had spoken.
         value = [
             m for m in value if not (has_keys(m, "content") and has_keys(m["content"], "function"))
         ]
     try:
-        return conversation_in(value) if items is None else chat.messages_in(items)
+        return chat.messages_in(value["output"]) if is_response else conversation_in(value)
     except BadValueError:
         return ()
 

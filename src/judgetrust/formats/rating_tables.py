@@ -16,6 +16,7 @@ from judgetrust.formats.cells import (
     name_of,
     number_of,
     text_of,
+    unguarded,
 )
 from judgetrust.formats.columns import (
     Fields,
@@ -118,68 +119,75 @@ class RatingTable:
         return self._table.source
 
     def ratings(self) -> Iterator[Rating]:
+        is_label = self._kind == "label"
         who, why = _ROLES[self._kind]
-        item, dimension, by, note, assertion, repeat, order, error = (
-            self.columns.get(name, _ABSENT) for name in ("item", "dimension", who, why, *_DETAILS)
+        item, named_in, by, note = (
+            self.columns.get(name, _ABSENT) for name in ("item", "dimension", who, why)
         )
-        wanted = {key_of(name) for name in self._options.dimensions}
-        # What the table calls them, and what we do.
-        dimensions: dict[str, str | None] = {}
-        raters: dict[str, str] = {}
+        has_details = not self.columns.keys().isdisjoint(_DETAILS)
+        wanted = {key_of(name) for name in self._options.dimensions if named_in != _ABSENT}
+        # Each dimension that the table names, and whether it is taken.
+        taken: dict[str, bool] = {}
+        raters: set[str] = set()
         for number, row in self._table.rows():
             place = self._table.place(number)
-            for column, name in self._answers.items():
-                if self._kind == "label" and is_empty(row.get(column)):
-                    continue
-                try:
-                    written = name or self._filled(row, dimension)
-                    if written not in dimensions:
-                        taken = name or not wanted or key_of(written) in wanted
-                        dimensions[written] = self._known_as(written) if taken else None
-                    if (called := dimensions[written]) is None:
+            try:
+                for column, name in self._answers.items():
+                    if is_label and is_empty(row.get(column)):
                         continue
-                    yield Rating(
+                    dimension = name or self._filled(row, named_in)
+                    if dimension not in taken:
+                        taken[dimension] = not wanted or key_of(dimension) in wanted
+                    if not taken[dimension]:
+                        continue
+                    rating = Rating(
                         place=place if len(self._answers) == 1 else f"{place}, {quoted(column)}",
                         result=self._filled(row, item),
-                        dimension=called,
+                        dimension=dimension,
                         by=self._rater(row, by, raters),
                         value=row.get(column),
                         note=text_of(row.get(note)),
-                        assertion=name_of(row.get(assertion)) if name in ("", ASSERTIONS) else "",
-                        repeat=0 if is_empty(row.get(repeat)) else count_of(row[repeat], "repeat"),
-                        order=_order(name_of(row.get(order))),
-                        error=name_of(row.get(error)),
+                        is_label=is_label,
                     )
-                except BadValueError as problem:
-                    raise JudgetrustError(f"{place}: {problem}") from None
-        for name in self._options.dimensions if "dimension" in self.columns else ():
-            if find_column(list(dimensions), name) is None:
+                    yield self._with_details(rating, row, name) if has_details else rating
+            except BadValueError as problem:
+                raise JudgetrustError(f"{place}: {problem}") from None
+        for name in self._options.dimensions if wanted else ():
+            if find_column(list(taken), name) is None:
                 raise JudgetrustError(
                     f"{self.source}: no row is about {quoted(name)}. "
-                    + choices(name, dimensions, "dimensions")
+                    + choices(name, taken, "dimensions")
                 )
+
+    def _with_details(self, rating: Rating, row: Row, wide_dimension: str) -> Rating:
+        assertion, repeat, order, rating.error = [
+            name_of(row.get(self.columns.get(name, _ABSENT))) for name in _DETAILS
+        ]
+        if order.lower() not in _ORDERS:
+            raise BadValueError(f"the order is {quoted(order)}. Write original or swapped.")
+        rating.order = _ORDERS[order.lower()]
+        rating.repeat = count_of(repeat, "the repeat") if repeat else 0
+        # A sheet's row has one assertion, which is no part of its other questions.
+        rating.assertion = unguarded(assertion) if wide_dimension in ("", ASSERTIONS) else ""
+        return rating
 
     def _filled(self, row: Row, column: str) -> str:
         if name := name_of(row.get(column)):
-            return name
+            return unguarded(name)
         raise BadValueError(f"the {quoted(column)} cell is empty. Fill it in, or delete the row.")
 
-    def _rater(self, row: Row, column: str, seen: dict[str, str]) -> str:
+    def _rater(self, row: Row, column: str, seen: set[str]) -> str:
         given = self._options.by
         if given is None:
             return self._filled(row, column) if column != _ABSENT else self._default_by
         if name := name_of(row.get(column)):
-            seen[name] = given
+            seen.add(name)
         if len(seen) > 1:
             raise BadValueError(
-                f"the table names several in its {quoted(column)} column ({listed(seen)}), so "
+                f"the table names several in its {quoted(column)} column ({listed(sorted(seen))}), so "
                 f"--{_ROLES[self._kind][0]} cannot stand for them. Leave that option out."
             )
         return given
-
-    def _known_as(self, name: str) -> str:
-        """'Task done' is the rubric's task_done."""
-        return find_column([*self._options.known_dimensions], name) or name
 
     def _long(self) -> dict[str, str]:
         column, names = self.columns[self._kind], self._options.dimensions
@@ -219,7 +227,8 @@ class RatingTable:
                 f"{self._kind}=NAME --dimension NAME; scores also need --threshold. The columns "
                 f"are: {listed(table.columns)}."
             )
-        self.notes.append(f"Each of these columns is a dimension: {listed(chosen, 50)}.")
+        if new := [column for column in chosen if not self._is_known(column)]:
+            self.notes.append(f"Each of these columns is a new dimension: {listed(new, 50)}.")
         if others := [column for column in free if column not in chosen]:
             self.notes.append(
                 f"Not read as dimensions: {listed(others, 50)}. To choose, give --dimension for "
@@ -254,9 +263,3 @@ class RatingTable:
         chosen = [c for c in free if self._is_known(c) or (c in lead and lead[c] >= 0)]
         # With nothing better, scores were meant: reading them says what they need.
         return chosen or [column for column in free if column in scores]
-
-
-def _order(word: str) -> Order:
-    if word.lower() not in _ORDERS:
-        raise BadValueError(f"the order is {quoted(word)}. Write original or swapped.")
-    return _ORDERS[word.lower()]

@@ -50,6 +50,9 @@ class Scale:
     means: Mapping[str, str] = field(default_factory=dict)
     _words: dict[object, VerdictAnswer | None] = field(default_factory=dict, init=False)
 
+    # Whether each number that was read is 0 or 1.
+    _are_binary: set[bool] = field(default_factory=set, init=False)
+
     def __post_init__(self) -> None:
         for word, meaning in self.means.items():
             try:
@@ -66,12 +69,22 @@ class Scale:
             self._words[value] = self._read(value)
         return self._words[value]
 
+    def check_threshold(self, name: str, given: Threshold) -> None:
+        """Call after reading: one meant for scores of 1 to 5 turns a column of 0 and 1 all no."""
+        is_own = isinstance(given, Mapping) and key_of(name) in map(key_of, given)
+        if not is_own and self._are_binary == {True} and (self.threshold or 0) > 1:
+            raise JudgetrustError(
+                f"{quoted(name)} holds only 0 and 1, which a threshold of {self.threshold:g} would "
+                "all read as no. Give the threshold to the scores alone, as --threshold NAME=N."
+            )
+
     def _read(self, value: Any) -> VerdictAnswer | None:
         meanings = {word.strip().casefold(): meaning for word, meaning in self.means.items()}
         if meanings and name_of(value).casefold() in meanings:
             return parse_answer(meanings[name_of(value).casefold()], self.passes_on)
         number = number_of(value)
         if number is not None and self.threshold is not None:
+            self._are_binary.add(number in (0, 1))
             return "yes" if number >= self.threshold else "no"
         try:
             return parse_answer(int(number) if number in (0, 1) else value, self.passes_on)

@@ -50,6 +50,7 @@ RESULT_FIELDS: Fields = {
     **_USAGE,
     "metadata": [],
 }
+_NOT_RECORDED = {"", "nan", "na", "n/a", "null", "none", "-"}
 ID_NAMES = {"id", *" ".join(RESULT_FIELDS["id"]).split()}
 _WORK = {"output", "transcript", "diff", "output_1", "output_2"}
 
@@ -137,6 +138,11 @@ class _Reader:
             return stored
         ours = {field: row.get(column) for field, column in self._columns.items()}
         id_, task, trial = self._identity(ours, spare_id)
+        if {"id", "input"} <= ours.keys() and sum(not is_empty(v) for v in row.values()) == 1:
+            raise BadValueError(
+                f"there is nothing beside {quoted(id_)}, so it looks like a remark and not a "
+                "result. Delete the row, or fill it in."
+            )
         asked, said = ours.get("input"), ours.get("output")
         transcript = self._transcript(ours, row)
         if "input" not in ours and not transcript and " " in task:
@@ -240,8 +246,9 @@ def _usage(ours: Row) -> Usage | None:
     spent: dict[str, Any] = {}
     for field, others in _USAGE.items() if given else ():
         value = next((given[name] for name in (field, *others) if name in given), None)
-        if value is None:
+        if name_of(value).lower() in _NOT_RECORDED:
             continue
+        value = value.strip().removeprefix("$") if isinstance(value, str) else value
         is_count = field.endswith(("tokens", "turns"))
         spent[field] = count_of(value, field) if is_count else number_of(value)
         if spent[field] is None:

@@ -26,7 +26,7 @@ def read_sheets(document: Document, *, with_hidden: bool) -> dict[str, list[list
         return {
             sheet.name: [
                 [cell if type(cell) is str else _value(cell) for cell in row]
-                for row in book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+                for row in _cells(book, sheet.name)
             ]
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet
@@ -37,6 +37,10 @@ def read_sheets(document: Document, *, with_hidden: bool) -> dict[str, list[list
             f"{document.path}: not a workbook that can be read ({error}). If it is a zip of "
             "files, unpack it; if it has a password, save it without one."
         ) from None
+
+
+def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
+    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
 
 
 def _value(cell: Any) -> Any:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from judgetrust.formats.cells import text_of
+from judgetrust.formats.cells import FORMULA, text_of
 from judgetrust.formats.grids import Row
 from judgetrust.records.text import printable
 
@@ -16,7 +16,6 @@ Rows = Callable[[], Iterable[Row]]
 
 # Excel holds 32,767 UTF-16 units in a cell, and drops the rest without a word.
 _CELL_UNITS = 32_000
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 # Fixed, so that the same content gives the same file.
 _NO_TIME = datetime(2000, 1, 1)
@@ -84,7 +83,7 @@ def xlsx_bytes(
         if isinstance(value, str):
             # openpyxl takes text that starts with = for a formula, and #N/A for an error.
             made.data_type = "s"
-            if _FORMULA.match(value):
+            if FORMULA.match(value):
                 made.quotePrefix = True
         if is_header:
             made.font = bold
@@ -119,7 +118,7 @@ def _timeless(saved: io.BytesIO) -> bytes:
 
 def _inert(value: Any) -> str:
     text = text_of(value).replace("\0", "\\x00")
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _pieces(value: Any) -> list[Any]:

@@ -44,6 +44,8 @@ class LabelOptions:
 def stage_labels(
     target: Target, transaction: Transaction, ratings: Iterable[Rating], options: LabelOptions
 ) -> Tally:
+    if options.adjudicator:
+        options = replace(options, adjudicator=target.labellers[options.adjudicator])
     incoming = _mark_random(target, _read(target, ratings, options), options)
     tally = Tally(
         by=list(dict.fromkeys(label.labeler for label in incoming.values())),
@@ -72,8 +74,8 @@ def stage_labels(
     tally.new = len(new) - tally.changed
     bound = bind_labels(target.store, target.run, new)
     late = sum(not label.blind for labels in bound.values() for label in labels)
-    for label in marked:
-        bound.setdefault(label.labeler, []).append(label)
+    for stored in marked:
+        bound.setdefault(stored.labeler, []).append(stored)
     for labeler, labels in bound.items():
         transaction.append(target.store.labels_path(labeler), labels)
     target.notes += _notes(late=late, outdated=outdated)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 
-from judgetrust.formats.cells import BadValueError, number_of, text_of
+from judgetrust.formats.cells import BadValueError, Spellings, folded, key_of, number_of, text_of
 from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
 from judgetrust.formats.sheets import hash_in
-from judgetrust.judging.judges import describe_dimension
+from judgetrust.judging.judges import describe_dimension, judge_names
 from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.errors import JudgetrustError, listed, quoted
 from judgetrust.records.verdict import BareVerdict
@@ -23,13 +23,16 @@ class Target:
         self, store: Store, run: StoredRun, threshold: Threshold, means: Mapping[str, str]
     ) -> None:
         self.store, self.run, self.threshold = store, run, threshold
-        self.labels = [label for label in store.labels() if label.run == run.name]
+        everyones = store.labels()
+        self.labellers = Spellings((label.labeler for label in everyones), folded)
+        self.labels = [label for label in everyones if label.run == run.name]
         self.means = means
         # Whether any rating came from a labelling sheet.
         self.from_sheet = False
         self.notes: list[str] = []
         self._scales: dict[tuple[str, str], Scale] = {}
 
+    @cached_property
     def known_dimensions(self) -> list[str]:
         """Those of the run's labels and verdicts, and of the rubrics."""
         names = [
@@ -68,8 +71,12 @@ class Target:
     ) -> Iterator[tuple[Rating, Entry, VerdictAnswer | None]]:
         """Each rating with its result and its answer."""
         entries = self.run.entries()
+        dimensions = Spellings(self.known_dimensions, key_of)
+        judges = Spellings(judge_names(self.store), folded)
         ratings = iter(ratings)
         for rating in ratings:
+            rating.dimension = dimensions[rating.dimension]
+            rating.by = (self.labellers if rating.is_label else judges)[rating.by]
             entry = entries.get(rating.result) or self._on_sheet(rating)
             if entry is None:
                 raise self._no_such_result(rating, ratings)
@@ -78,6 +85,8 @@ class Target:
             except BadValueError as error:
                 raise JudgetrustError(f"{rating.place}: {error}") from None
             yield rating, entry, answer
+        for (dimension, _), scale in self._scales.items():
+            scale.check_threshold(dimension, self.threshold)
 
     @cached_property
     def _by_hash(self) -> dict[str, Entry]:

@@ -25,7 +25,7 @@ def stage_verdicts(target: Target, transaction: Transaction, ratings: Iterable[R
     judges: dict[str, _RecordedJudge] = {}
     for number, (rating, entry, answer) in enumerate(target.read(ratings), 1):
         if rating.by not in judges:
-            _check_name(target, rating, judges)
+            _check_name(target, rating)
             judges[rating.by] = _RecordedJudge(target, rating.by, tally)
         judges[rating.by].add(rating, entry.id, entry.hash, answer)
         if number % _BATCH == 0:
@@ -114,7 +114,7 @@ class _RecordedJudge:
         ]
 
 
-def _check_name(target: Target, rating: Rating, seen: Iterable[str]) -> None:
+def _check_name(target: Target, rating: Rating) -> None:
     name, fix = rating.by, "Give them another name, in the file or with --judge NAME."
     if name == CODE_JUDGE:
         raise JudgetrustError(
@@ -127,10 +127,3 @@ def _check_name(target: Target, rating: Rating, seen: Iterable[str]) -> None:
             f"{rating.place}: {quoted(name)} is a {settings.kind} judge in this workspace, and "
             f"imported verdicts would earn it trust for answers that it did not give. {fix}"
         )
-    for other in (*seen, *(() if seen else target.run.judges())):
-        # Their files would be one file on macOS and Windows.
-        if other != name and other.casefold() == name.casefold():
-            raise JudgetrustError(
-                f"{rating.place}: the judges {quoted(name)} and {quoted(other)} differ only in "
-                "case. Spell them alike, or give one another name."
-            )

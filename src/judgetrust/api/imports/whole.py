@@ -9,7 +9,7 @@ from judgetrust.api.imports.results import stage_results
 from judgetrust.api.imports.target import Target
 from judgetrust.api.imports.verdicts import stage_verdicts
 from judgetrust.formats.cells import BadValueError, number_of
-from judgetrust.formats.imported import Imported
+from judgetrust.formats.imported import Imported, Tally
 from judgetrust.formats.logs import Reading
 from judgetrust.formats.rating_tables import RatingKind, RatingOptions, RatingTable
 from judgetrust.formats.ratings import Rating, Threshold
@@ -49,11 +49,14 @@ def import_results(
             target,
             transaction,
             kind="results",
-            verdicts=stage_verdicts(target, transaction, by_judges),
-            labels=stage_labels(target, transaction, by_people, LabelOptions()),
+            verdicts=stage_verdicts(target, transaction, by_judges) if by_judges else Tally(),
+            labels=stage_labels(target, transaction, by_people, LabelOptions())
+            if by_people
+            else Tally(),
             formats=intake.formats,
             columns=intake.columns,
         )
+    # What was gathered can go before the index takes its own memory.
     del run, intake, target
     # Builds the index now, so that the next command starts at once.
     store.run(name).index.ids_with_text(output="")
@@ -99,20 +102,20 @@ def _open(
     if options.by is not None and not options.by.strip():
         raise JudgetrustError(f"The name given for the {kind}s is empty. Give one.")
     options = replace(
-        options, known_dimensions=target.known_dimensions(), result_fields=target.result_fields()
+        options, known_dimensions=target.known_dimensions, result_fields=target.result_fields()
     )
     return RatingTable(source, kind, options)
 
 
 def _imported(target: Target, transaction: Transaction, **found: Any) -> Imported:
-    labels, verdicts = found.get("labels"), found.get("verdicts")
+    labels, verdicts = found.get("labels", Tally()), found.get("verdicts", Tally())
     return Imported(
         run=target.run.name,
         wrote=bool(transaction.staged),
         results=len(target.run.entries()),
         notes=target.notes,
-        has_labels=bool(target.labels or (labels and labels.total)),
-        has_verdicts=bool((verdicts and verdicts.total) or target.run.judges()),
+        has_labels=bool(target.labels or labels.total),
+        has_verdicts=bool(verdicts.total or target.run.judges()),
         **found,
     )
 

@@ -1,0 +1,154 @@
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from judgetrust.formats.tables import open_table
+from judgetrust.records import limits
+from judgetrust.records.errors import JudgetrustError
+from tests.formats.helpers import SUFFIXES, save, save_workbook, typed
+
+ROWS = [{"id": "007", "output": 'Café, "so"\nsaid'}, {"id": "NA", "output": "a;b\tc"}]
+PLAIN = [{"id": "a", "output": "x"}, {"id": "b", "output": "y"}]
+
+
+def rows_of(source, **options):
+    return [row for _, row in open_table(source, ["id", "output"], **options).rows()]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_every_format_gives_the_same_rows_whatever_its_name(tmp_path, suffix):
+    path = save(tmp_path / f"t.{suffix}", ROWS)
+    assert rows_of(path) == ROWS
+    assert rows_of(path.rename(tmp_path / "download")) == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffid,output\r\na,x\r\nb,y\r\n",
+        "id;output\na;x\nb;y",
+        "id|output\ra|x\rb|y\r",
+        "```csv\nid,output\na,x\nb,y\n```\n",
+        "sep=;\nid;output\na;x\nb;y\n",
+        "Labels, March\n,\nid,output\n\na,x\n,\nb,y\n\n",
+        'id, output\na, "x"\nb, y\n',
+        " id ,output\na,x,,\n\ufeff id ,output\nb,y\n",
+        '{"count": 2, "results": [{"id": "a", "output": "x"}, {"id": "b", "output": "y"}]}',
+        '{"a": {"output": "x"}, "b": {"output": "y"}}',
+        '{"id": ["a", "b"], "output": ["x", "y"]}',
+        '{"id": {"0": "a", "1": "b"}, "output": {"0": "x", "1": "y"}}',
+        '\ufeff{"id": "a", "output": "x"}\r\n\r\n{"id": "b", "output": "y"}',
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    assert rows_of(typed(tmp_path / "t.txt", text)) == PLAIN
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_long_cells_and_unicode_line_separators_are_read_whole(tmp_path, suffix):
+    rows = [{"id": "a", "output": "x" * 140_000}, {"id": "b", "output": "one\u2028two\x85three"}]
+    assert rows_of(save(tmp_path / f"t.{suffix}", rows)) == rows
+
+
+def test_json_that_python_writes_and_others_refuse(tmp_path):
+    path = typed(tmp_path / "t.jsonl", '{"id": NaN, "output": "cut \\ud83d", "\\udc00": 1}\n')
+    assert rows_of(path) == [{"id": None, "output": "cut \ufffd", "\ufffd": 1}]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,output\na,é".encode("latin-1"), "Save it again as UTF-8"),
+        ("id,output\na,x".encode("utf-16"), "Save it again as UTF-8"),
+        ("id,output\na,x".encode("utf-16-le"), "Save it again as UTF-8"),
+        (b"", "no rows"),
+        (b"id,output\n\na,x,y\n", "row 3: 3 cells"),
+        (b'id,output\na,"x\nb,y\n', "row 2: a quoted cell"),
+        (b"id,output,Output\na,x,y\n", "two columns are called"),
+        (b'{"id": "a"}\n{"id": \n', "line 2: not valid JSON"),
+        (b"id,output\na,1\nTotal,1\n", "row 3: 'Total' looks like a total"),
+        (b"id,output\na,x\n\nExported today\n", "row 4: 'Exported today' looks like"),
+        (b"[1, 2]", "record 1: expected named fields"),
+        (b'{"id": ' + b"[" * 101 + b"]" * 101 + b"}", "nested more than 100"),
+        (b'{"id": ' + b"[" * 100_000, "nested more than 100"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        (b"PAR1 cut short", "not a whole Parquet file"),
+        (b"\x1f\x8b\x08", "Unpack it"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_refusal_names_the_file_and_the_cause(tmp_path, content, message):
+    (tmp_path / "mine").write_bytes(content)
+    with pytest.raises(JudgetrustError, match=f"mine.*{message}"):
+        rows_of(tmp_path / "mine")
+
+
+def test_a_workbook_gives_the_sheet_with_the_table_and_its_row_numbers(tmp_path):
+    table = [["Title"], [], ["id", "output"], [7, 1.5]]
+    path = save_workbook(tmp_path / "t.xlsx", About=[["Read me", "first"]], Data=table)
+    assert list(open_table(path, ["id", "output"]).rows()) == [(4, {"id": 7, "output": 1.5})]
+
+
+def test_two_worksheets_that_fit_need_a_choice(tmp_path):
+    path = save_workbook(
+        tmp_path / "t.xlsx", A=[["id", "output"]], B=[["id", "output"], ["b", "y"]]
+    )
+    with pytest.raises(JudgetrustError, match="--worksheet"):
+        rows_of(path)
+    assert rows_of(path, worksheet="B") == PLAIN[1:]
+
+
+def test_one_far_cell_is_refused_before_the_sheet_is_loaded(tmp_path):
+    path = save_workbook(tmp_path / "t.xlsx", A=[["id", "output"], *[[]] * 2000, {"XFD": "stray"}])
+    with pytest.raises(JudgetrustError, match="column XFD and row 2,002"):
+        rows_of(path)
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl", "csv", "xlsx"])
+def test_the_size_limit(tmp_path, monkeypatch, suffix):
+    path = save(tmp_path / f"t.{suffix}", [{"id": "a", "output": "x" * 200}])
+    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 100)
+    with pytest.raises(JudgetrustError, match="larger than"):
+        rows_of(path)
+
+
+def test_the_limit_on_unpacked_size(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", " " * 10_000)
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 1000)
+    with pytest.raises(JudgetrustError, match="unpacked: larger than"):
+        rows_of(tmp_path / "t.xlsx")
+
+
+def test_a_data_frame_keeps_its_named_index_and_has_no_nan():
+    frame = pd.DataFrame({"id": ["a", "b"], "output": ["x", pd.NA]}).set_index("id")
+    assert rows_of(frame) == [PLAIN[0], {"id": "b", "output": None}]
+
+
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
+@given(
+    texts=st.lists(
+        st.text(st.characters(exclude_categories=["Cs"]), max_size=30)
+        | st.text(',;\t|"\r\n idoutput'),
+        min_size=1,
+        max_size=5,
+    ),
+    suffix=st.sampled_from(["csv", "tsv", "json", "jsonl", "parquet"]),
+)
+def test_any_text_comes_back_as_typed(tmp_path_factory, texts, suffix):
+    rows = [{"id": f"r{number}", "output": text} for number, text in enumerate(texts)]
+    assert rows_of(save(tmp_path_factory.getbasetemp() / f"any.{suffix}", rows)) == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(st.binary(max_size=40) | st.text('{}[]",:\n\r\t id0', max_size=40).map(str.encode))
+def test_any_bytes_are_read_or_refused(tmp_path_factory, content):
+    path = tmp_path_factory.getbasetemp() / "any"
+    path.write_bytes(content)
+    try:
+        assert all(isinstance(row, dict) for row in rows_of(path))
+    except JudgetrustError as error:
+        assert str(path) in str(error)
