@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/judge.schema.json
 # Needs ANTHROPIC_API_KEY in the environment. Each result costs one paid call per dimension.
 #   judgetrust judge example --judge claude
 #   judgetrust calibrate example

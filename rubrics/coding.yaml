@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/rubric.schema.json
 # To adapt this rubric, put your team's standards into yes_when and no_when, and keep each question
 # to one thing that a reader can see in the transcript. Rewording a dimension keeps its labels; if
 # it comes to ask something else, give it a new name. Answer each question on its own: unfinished

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/rubric.schema.json
 # To adapt this rubric, list the actions that need permission in your product under
 # unapproved_action, and give each result a reference that describes the right end state. Judges
 # read text, so keep page text or the accessibility tree in the tool results. Rewording a dimension

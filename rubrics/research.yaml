@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/rubric.schema.json
 # To adapt this rubric, name the sources that your field accepts, and how recent they must be, in
 # good_sources. Give each result a reference that lists the points a full answer covers. Keep the
 # retrieved text in the transcript: without it, nobody can tell whether an answer is grounded.

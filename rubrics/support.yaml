@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schemas/rubric.schema.json
 # To adapt this rubric, write your own rules (refund limits, identity checks, when to hand over)
 # into within_policy, or supply them as each result's reference: a judge cannot apply a policy that
 # it has not seen. Keep each question to one thing that a reader can see in the transcript.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../schemas/suite.schema.json
 # Try it. It needs no key and no network:
 #   judgetrust run example --reference
 #   judgetrust run example

@@ -6,6 +6,7 @@ from typing import Self
 from judgetrust.api.auditing import Auditing
 from judgetrust.api.base import AnyPath
 from judgetrust.api.calibrating import Calibrating
+from judgetrust.api.checking import Checking
 from judgetrust.api.exporting import Exporting
 from judgetrust.api.gating import Gating
 from judgetrust.api.grading import Grading
@@ -24,6 +25,7 @@ class Workspace(
     Calibrating,
     Gating,
     Grading,
+    Checking,
     Auditing,
     Revising,
     Publishing,

@@ -18,7 +18,9 @@ from judgetrust.cli import (
     labelling,
     publishing,
     revising,
+    schemas,
     starting,
+    verifying,
 )
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.text import printable
@@ -44,6 +46,8 @@ for module in (
     grading,
     publishing,
     exporting,
+    verifying,
+    schemas,
 ):
     app.add_typer(module.commands)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from judgetrust.storage.disk import Disk
+from judgetrust.storage.schemas import MODELS, schema_json, schema_path
 
 # The repository's root is itself a workspace, and holds the one copy of these files.
 # pyproject.toml has the wheel carry them too.
@@ -43,6 +44,10 @@ def create_workspace(root: Path, *, example: bool) -> list[str]:
                 if file.is_file() and "__pycache__" not in file.relative_to(source).parts:
                     transaction.write(root / file.relative_to(source), [file.read_bytes()])
             added.append(name)
+        for kind in MODELS:
+            if not (root / schema_path(kind)).exists():
+                transaction.write(root / schema_path(kind), [schema_json(kind)])
+                added.append(schema_path(kind))
     for folder in ("suites", "reports"):
         (root / folder).mkdir(exist_ok=True)
     return added

@@ -1,0 +1,61 @@
+"""A scorer for Inspect. Needs the `inspect` extra."""
+
+from collections.abc import Sequence
+
+from inspect_ai.log._samples import sample_active
+from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
+from inspect_ai.solver import TaskState
+
+from judgetrust.api.base import AnyPath
+from judgetrust.api.workspace import Workspace
+from judgetrust.formats.documents import plain
+from judgetrust.formats.inspect_ai import read_sample
+from judgetrust.records.result import Result
+
+
+@scorer(metrics={"*": [mean(), stderr()]})
+def judged(
+    judge: str,
+    *,
+    workspace: AnyPath = ".",
+    dimensions: str | Sequence[str] | None = None,
+    assertions: str | Sequence[str] = (),
+    allow_provisional: bool = True,
+) -> Scorer:
+    """Score each sample with a judgetrust judge, as far as its trust record allows.
+
+    No sample is left unscored, since Inspect would drop it and the pass rate would rise.
+    Those that need review, or got no verdict, have a metric of their own.
+    """
+    checker = Workspace(workspace).checker(
+        judge, dimensions=dimensions, allow_provisional=allow_provisional
+    )
+
+    async def score(state: TaskState, target: Target) -> Score:
+        result = _result(state, target)
+        check = await checker.check_async(result, assertions=assertions)
+        return Score(
+            value=checker.scores(check),
+            answer=result.output,
+            explanation=check.summary,
+            metadata=check.to_dict(),
+        )
+
+    return score
+
+
+def _result(state: TaskState, target: Target) -> Result:
+    """By way of the log reader, so that the judge sees what it saw when it was calibrated."""
+    choices = sorted(state.choices, key=lambda choice: choice.original_position)
+    sample = {
+        "id": state.sample_id,
+        "epoch": state.epoch,
+        "input": state.input,
+        "target": target.target,
+        "choices": [choice.value for choice in choices],
+        "messages": list(state.messages),
+        "output": {"completion": state.output.completion},
+    }
+    # Inspect has no public way to the task's name, and none at all when it scores an old log.
+    running = sample_active()
+    return read_sample(plain(sample), task=running.task if running else "")

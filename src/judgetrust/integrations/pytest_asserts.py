@@ -1,0 +1,72 @@
+"""What the `judgetrust` fixture can do. Nothing here skips: a skip looks green."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Unpack
+
+from judgetrust.api.checking import Check, Checker, Context, Texts, as_texts
+from judgetrust.api.workspace import Workspace
+from judgetrust.records.text import printable
+
+__tracebackhide__ = True
+
+
+class Judges:
+    """A session's workspace, and each judge's standing, read once."""
+
+    def __init__(self, path: Path, *, allow_provisional: bool) -> None:
+        self._path, self._allow_provisional = path, allow_provisional
+        self._checker = cache(self._new_checker)
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        return Workspace(self._path)
+
+    def checker(self, judge: str, dimensions: Texts | None, allow_provisional: bool) -> Checker:
+        chosen = None if dimensions is None else as_texts(dimensions)
+        return self._checker(judge, chosen, allow_provisional and self._allow_provisional)
+
+    def _new_checker(self, judge: str, dimensions: Texts | None, provisional: bool) -> Checker:
+        return self.workspace.checker(judge, dimensions=dimensions, allow_provisional=provisional)
+
+
+class Asserts:
+    def __init__(self, judges: Judges, note_provisional: Callable[[str], None]) -> None:
+        self._judges, self._note_provisional = judges, note_provisional
+
+    def assert_passes(
+        self,
+        output: Any = None,
+        *,
+        judge: str,
+        dimensions: Texts | None = None,
+        assertions: Texts = (),
+        allow_provisional: bool = True,
+        **context: Unpack[Context],
+    ) -> Check:
+        """Takes what `Workspace.check` takes, and works in an async test too.
+
+        A judge error raises NoVerdictError, not AssertionError: the work may be fine.
+        """
+        checker = self._judges.checker(judge, dimensions, allow_provisional)
+        check = checker.check(output, assertions=assertions, **context)
+        check.raise_if_no_verdict()
+        if not check.passed:
+            raise AssertionError(printable(check.summary))
+        if check.outcome == "provisional":
+            self._note_provisional(check.judge)
+        return check
+
+    def assert_trusted(
+        self,
+        judge: str | None = None,
+        *,
+        dimension: str | None = None,
+        allow_unproven: bool = False,
+    ) -> None:
+        """The same as `judgetrust gate`. Needs no key and no network."""
+        workspace = self._judges.workspace
+        gate = workspace.gate(judge, dimension=dimension, allow_unproven=allow_unproven)
+        if not gate.passed:
+            raise AssertionError(str(gate))
