@@ -11,6 +11,7 @@ from judgetrust.grading.matching import as_text, match_text, match_value
 from judgetrust.records.grader import Grader
 from judgetrust.records.limits import MEGABYTE
 from judgetrust.records.result import Result
+from judgetrust.records.text import counted
 
 LARGEST_FILE = 64 * MEGABYTE
 _MOST_ROWS = 100_000
@@ -50,6 +51,9 @@ def grade_database(grader: Grader, result: Result, folder: Path) -> Finding:
     if len(rows) > _MOST_ROWS:
         return Finding(False, f"The query on {name} gives more than {_MOST_ROWS:,} rows.")
     value, what = _shaped(rows, grader.equals), f"The query on {name}"
+    # The last number of many rows would be an accident of their order.
+    if isinstance(value, list) and not grader.at and {"number", "min", "max"} & {*grader.tests()}:
+        return Finding(False, f"{what} gives {counted(len(rows), 'row')}, not one number.")
     if grader.at or grader.same_as_reference:
         return _grade_text(grader, result, as_text(value), what)
     return match_value(grader, value, what=what)

@@ -11,8 +11,8 @@ from judgetrust.records.stored import digest
 
 # Made by running code or tests, so never a change.
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
-# pytest reads these from every folder above a test, so they are as good as part of it.
-_PYTEST_HOOKS = ("conftest.py", "pytest.ini", ".pytest.ini")
+# In a folder above a test, these change how it is run, or take the place of what runs it.
+_TEST_HOOKS = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.py", "unittest.py")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -30,7 +30,7 @@ def protection_matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
         *folders, last = pattern.removeprefix("./").rstrip("/").split("/")
         if last.endswith((".py", "*")) or "." not in last:
             above = ("/".join([".", *folders[:depth]]) for depth in range(len(folders) + 1))
-            hooks += [f"{folder}/{name}" for folder in above for name in _PYTEST_HOOKS]
+            hooks += [f"{folder}/{name}" for folder in above for name in _TEST_HOOKS]
     return path_matcher((*patterns, *hooks))
 
 

@@ -117,13 +117,19 @@ def _check_schema(schema: dict[str, Any]) -> None:
 def _plain_value(value: object) -> object:
     if not isinstance(value, dict):
         return {"equals": value}
-    if not value:
-        raise ValueError("give a value, or a condition such as {max: 100}")
     return value
 
 
+def _tests_something(condition: Expectation) -> Expectation:
+    if not condition.tests():
+        raise ValueError("this checks nothing. Give a value, or a condition such as {max: 100}")
+    return condition
+
+
 Condition = Annotated[
-    Expectation, BeforeValidator(_plain_value, json_schema_input_type=Expectation | Any)
+    Expectation,
+    BeforeValidator(_plain_value, json_schema_input_type=Expectation | Any),
+    AfterValidator(_tests_something),
 ]
 
 _OF_A_VALUE = (*Expectation.model_fields, "at", "same_as_reference")

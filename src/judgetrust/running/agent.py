@@ -80,7 +80,7 @@ class Launcher:
     def __init__(self, suite: SuiteFile, agent: Agent, secrets: Secrets) -> None:
         self._agent, self._home, self._secrets = agent, suite.folder.resolve(), secrets
         self.variables = environment.named(agent.env, suite.path)
-        self._text = secrets.hide_in_command(agent.command or agent.python or "")
+        self._text = secrets.hide(agent.command or agent.python or "")
         self.name = agent.name or one_line(self._text, 80)
         is_claude = _CLAUDE_JSON.search(agent.command or "")
         self.output = agent.output or ("claude-code" if is_claude else "text")

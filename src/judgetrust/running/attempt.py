@@ -45,18 +45,20 @@ def attempt(
     blank = replace(blank_result(task, number), metadata={"agent": launcher.name})
     try:
         with clean_trial(stage, shell, task, number) as trial:
-            result = with_changes(stage, trial, _run_agent(stage, trial, launcher, blank))
+            result = with_changes(trial, _run_agent(stage, trial, launcher, blank))
+            # Graded before secrets are hidden, or a grader could not catch an agent leaking one.
             findings = run_checks(checks, result, trial)
-            return Attempt(
-                result, [each._replace(why=stage.secrets.hide(each.why)) for each in findings]
-            )
+        reasons = [
+            Finding(each.passed, stage.secrets.hide_in_reason(each.why)) for each in findings
+        ]
+        return Attempt(stage.secrets.hide_in_result(result), reasons)
     except SetUpError as error:
         return Attempt(replace(blank, error=f"Set-up failed: {error}"))
     except KeeperGoneError:
         return Attempt(replace(blank, error="The process that watched this trial was killed."))
 
 
-def with_changes(stage: Stage, trial: Trial, result: Result) -> Result:
+def with_changes(trial: Trial, result: Result) -> Result:
     """The result with what we saw for ourselves, over anything that the agent reported."""
     try:
         changes = trial.changes()
@@ -67,7 +69,7 @@ def with_changes(stage: Stage, trial: Trial, result: Result) -> Result:
     found = {measures.CHANGED_FILES: changes.files, measures.CHANGED_LINES: changes.lines}
     if changes.links:
         found[measures.CHANGED_LINKS] = changes.links
-    return replace(result, diff=stage.secrets.hide(changes.diff), metadata=result.metadata | found)
+    return replace(result, diff=changes.diff, metadata=result.metadata | found)
 
 
 def _run_agent(stage: Stage, trial: Trial, launcher: Launcher, blank: Result) -> Result:
@@ -78,12 +80,13 @@ def _run_agent(stage: Stage, trial: Trial, launcher: Launcher, blank: Result) ->
         stdin=trial.task.prompt,
     )
     stopped = trial.explain("The agent", done) if done.trouble() else ""
-    printed = stage.secrets.decode(done.out)
+    printed = done.out.decode("utf-8", "replace")
     if done.stopped == "flood":
-        handed = replace(blank, output=f"{printed[:_KEPT_OF_A_FLOOD]}\n[Cut here.]")
+        start = stage.secrets.hide(printed[: 2 * _KEPT_OF_A_FLOOD])[:_KEPT_OF_A_FLOOD]
+        handed = replace(blank, output=f"{start}\n[Cut here.]")
     else:
         try:
-            handed = read_handback(printed, trial.result_file, launcher.output, stage.secrets)
+            handed = read_handback(printed, trial.result_file, launcher.output)
         except JudgetrustError as error:
             handed = replace(blank, output=printed.strip())
             stopped = stopped or str(error)

@@ -11,16 +11,16 @@ from judgetrust.formats.results import result_from
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.limits import MEGABYTE
 from judgetrust.records.result import Result
-from judgetrust.running.environment import Secrets
 from judgetrust.running.shell import MOST_OUTPUT
 
 
-def read_handback(printed: str, file: Path, output: str, secrets: Secrets) -> Result:
+def read_handback(printed: str, file: Path, output: str) -> Result:
     """`file` is where the agent may have written JSON, and `output` says what it prints."""
     if file.is_file():
         if file.stat().st_size > MOST_OUTPUT:
             raise JudgetrustError(f"The agent's result file is over {MOST_OUTPUT // MEGABYTE} MB.")
-        return _from_json(secrets.decode(file.read_bytes()), "The agent's result", printed.strip())
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        return _from_json(text, "The agent's result", printed.strip())
     if output == "json":
         return _from_json(printed, "The agent's output", "")
     if output == "claude-code":

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import TypeVar
 
+from judgetrust.judging.judges import Judge
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.progress import Progress
-from judgetrust.records.suite import Task
+from judgetrust.records.suite import Agent, Task
 from judgetrust.running import environment
 from judgetrust.running.environment import Secrets
 from judgetrust.running.shell import Shell
@@ -43,19 +44,25 @@ def choose_tasks(suite: SuiteFile, ids: Sequence[str], tags: Sequence[str]) -> l
 
 
 @contextmanager
-def staged(store: Store, suite: SuiteFile, tasks: Sequence[Task]) -> Iterator[Stage]:
+def staged(
+    store: Store,
+    suite: SuiteFile,
+    tasks: Sequence[Task],
+    agent: Agent | None = None,
+    judge: Judge | None = None,
+) -> Iterator[Stage]:
     if sys.platform == "win32":
         raise JudgetrustError("Running a suite takes Linux or macOS. On Windows, use WSL.")
-    settings = suite.settings
-    variables = [*(settings.agent.env.items() if settings.agent else ())]
+    variables = [*agent.env.items()] if agent else []
+    commands = [agent.command or ""] if agent else []
     for task in tasks:
         variables += environment.named(task.env, suite.path).items()
-    judge = store.judge_settings(settings.judge) if settings.judge else None
+        commands += [*task.setup, *task.check, *(each.command or "" for each in task.graders)]
     with scratch_folder() as scratch:
         yield Stage(
             suite=suite,
             starts=Starts(store.root, suite, tasks, scratch),
-            secrets=Secrets(variables, judge.api_key_env if judge else None),
+            secrets=Secrets(variables, commands, judge.settings.api_key_env if judge else None),
             scratch=scratch,
             basics=environment.basics(),
         )

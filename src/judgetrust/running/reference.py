@@ -99,7 +99,7 @@ class _Prover:
             with clean_trial(self._stage, self._shell, self._task, 0) as trial:
                 if solution and (problem := self._apply(solution, trial)):
                     return "error", problem
-                findings = run_checks(self._checks, with_changes(self._stage, trial, result), trial)
+                findings = run_checks(self._checks, with_changes(trial, result), trial)
         except (SetUpError, KeeperGoneError) as error:
             return "error", f"Set-up failed: {error}"
         parts = [

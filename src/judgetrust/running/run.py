@@ -55,7 +55,7 @@ def run_suite(
         )
     judged_by = judge_for_suite(store, suite, judge)
     checks = SuiteChecks(store, suite, judged_dimensions(None, judged_by))
-    with staged(store, suite, chosen) as stage:
+    with staged(store, suite, chosen, settings, judged_by) as stage:
         launcher = Launcher(suite, settings, stage.secrets)
         details = {
             "agent": launcher.facts(),

@@ -46,11 +46,13 @@ class Starts:
     def place_of(self, task: Task, path: Path) -> Path:
         """Where in the trial's folder a hidden file or folder belongs."""
         start = self._sources[task.id].path
-        if start and path.is_relative_to(start):
+        home = self._suite.folder.resolve()
+        # A start that holds the whole suite does not make the suite's own files part of it.
+        is_the_suites = start and home.is_relative_to(start) and path.is_relative_to(home)
+        if start and path.is_relative_to(start) and not is_the_suites:
             return path.relative_to(start)
         if path.is_dir():
             return Path()
-        home = self._suite.folder.resolve()
         return path.relative_to(home if path.is_relative_to(home) else path.parent)
 
     def expect(self, task: Task) -> None:

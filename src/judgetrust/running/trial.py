@@ -119,11 +119,11 @@ class Trial:
 
     def tail(self, output: bytes) -> str:
         # Secrets are hidden before the cut, which could otherwise leave half of one.
-        text = self._stage.secrets.decode(output[-4 * _KEPT_OUTPUT :])
+        text = self._stage.secrets.hide(output[-4 * _KEPT_OUTPUT :].decode("utf-8", "replace"))
         return text.replace(f"{self.folder}/", "")[-_KEPT_OUTPUT:].strip()
 
     def _name(self, command: str) -> str:
-        return f"`{self._stage.secrets.hide_in_command(command).strip()}`"
+        return f"`{self._stage.secrets.hide(command).strip()}`"
 
     def _run_ours(self, command: str, timeout: float | None) -> Finished:
         return self.run(

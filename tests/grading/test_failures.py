@@ -1,0 +1,41 @@
+from tests.builders import write
+
+SUITE = """\
+# Our tasks.
+agent: {command: echo hello}
+tasks:
+  - id: greet  # the first
+    prompt: "Say: hello"
+    graders:
+      - contains: hello
+"""
+
+
+def test_the_tally(workspace, cli):
+    assert "No failures" in cli("failures").text
+    for layer in ("context", "state", "Context"):
+        assert cli("failures", "add", "It forgot.", "--layer", layer).code == 0
+    tally = cli("failures", "--json").json["tally"]
+    assert (tally["context"], tally["state"], len(tally)) == (2, 1, 5)
+    assert "Work on context first" in cli("failures").text
+    assert "Did you mean 'state'" in cli("failures", "add", "x", "--layer", "stat").err
+
+
+def test_an_entry_becomes_a_task_that_runs(workspace, cli):
+    path = write(workspace, "suites/s/suite.yaml", SUITE)
+    workspace.run("s", trials=1)
+    id_ = workspace.add_failure("No note: left", layer="state", result="greet-0").failure.id
+    for _ in range(2):
+        assert cli("failures", "task", id_, "--id", "note", "--check", "test -f note").code == 0
+    assert path.read_text(encoding="utf-8").startswith(SUITE)
+    done = cli("run", "s", "--task", "note", "--trials", 1, "--json")
+    assert (done.code, done.json["outcomes"]["fail"]) == (1, 1)
+    assert [each.task for each in workspace.failures().failures] == ["note"]
+
+
+def test_a_task_needs_a_prompt_and_a_grader(workspace, cli):
+    path = write(workspace, "suites/s/suite.yaml", SUITE)
+    id_ = workspace.add_failure("It gave up.", layer="specification").failure.id
+    assert "--prompt" in cli("failures", "task", id_).err
+    assert "--check" in cli("failures", "task", id_, "--prompt", "Go on.").err
+    assert path.read_text(encoding="utf-8") == SUITE

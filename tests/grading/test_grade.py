@@ -1,0 +1,288 @@
+import asyncio
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from judgetrust import JudgetrustError
+from judgetrust.grading.grade import stored_grade
+from judgetrust.grading.review import review_queue
+from judgetrust.reporting.html import html_fragment
+from tests.builders import add_run, give_verdicts, label, result, write
+from tests.fake_api import FakeAPI
+from tests.grading.suites import (
+    add_judge,
+    calibrate_judge,
+    counts,
+    files_of,
+    judge_calls,
+    outputs_run,
+    suite,
+)
+
+
+def test_tau_bench_gives_the_published_figures(workspace, shared, cli):
+    data = shared / "data/tau-bench-airline"
+    assert cli("import", "results", data / "items.jsonl", "--run", "tau").code == 0
+    assert cli("import", "verdicts", data / "verdicts.csv", "--run", "tau").code == 0
+    found = cli("grade", "tau", "--json").json
+    assert [round(e["value"], 3) for e in found["pass_hat_k"].values()] == [0.42, 0.273, 0.22, 0.2]
+    assert found["outcomes"] == {"pass": 0, "provisional": 84, "fail": 116, "review": 0, "error": 0}
+    assert found["agent_false_done"] is None
+
+
+def test_repeated_trials(workspace, cli):
+    passes = {"a": 5, "b": 4, "c": 3, "d": 0}
+    trials = {f"{t}{n}": (t, n, n < c) for t, c in passes.items() for n in range(5)}
+    run = add_run(workspace, "r", [result(i, task=t, trial=n) for i, (t, n, _) in trials.items()])
+    give_verdicts(workspace, run, "old", {i: "yes" if t[2] else "no" for i, t in trials.items()})
+    found = cli("grade", "r", "--json").json
+    assert found["pass_hat_k"]["3"]["value"] == pytest.approx(0.375)
+    assert found["pass_at_k"]["3"]["value"] == pytest.approx(0.75)
+    assert "6" not in found["pass_at_k"]
+    assert (found["health"]["never_pass"], found["health"]["flaky"]) == (["d"], ["b", "c"])
+    assert "<svg" in html_fragment(workspace.grade("r").blocks())
+
+
+def test_judge_errors_stay_in_the_denominator(workspace, cli):
+    add_judge(workspace)
+    outputs_run(workspace, "r", ["good"] * 4 + ["bad"] + ["crash"] * 5)
+    done = cli("grade", "r", "--judge", "rules")
+    assert done.code == 1
+    assert "4 of 10 trials passed" in done.text
+    assert "at best 90%" in done.text
+    assert "no verdict today" in done.text
+
+
+def test_a_failed_check_makes_no_judge_call_and_nothing_overrules_it(workspace, monkeypatch):
+    add_judge(workspace)
+    run = outputs_run(workspace, "r", ["sound", "broken"])
+    label(workspace, run, {"r-001": "yes"})
+    suite(workspace, judge="model", defaults={"graders": [{"contains": "sound"}]})
+    write(workspace, "judges/model.yaml", "rubric: work\nmodel: anthropic/claude-sonnet-5-5\n")
+    with FakeAPI() as api:
+        for name, value in api.env.items():
+            monkeypatch.setenv(name, value)
+        grade = workspace.grade("r", suite="s")
+    assert [trial.outcome for trial in grade.trials] == ["provisional", "fail"]
+    assert ["broken 1" in request.text for request in api.requests] == [False]
+    assert run.checks().failed == ("r-001",)
+
+
+def test_a_rejected_judge_awards_no_pass(workspace):
+    add_judge(workspace)
+    assert calibrate_judge(workspace, wrong_passes=20) == "rejected"
+    run = outputs_run(workspace, "new", ["good", "good", "bad"])
+    assert counts(workspace.grade("new", judge="rules")) == {"review": 2, "fail": 1}
+    queue = review_queue(workspace.store, run)
+    assert sorted((item.result, item.dimension) for item in queue) == [
+        ("new-000", "done"),
+        ("new-001", "done"),
+    ]
+    label(workspace, run, {"new-000": "yes"})
+    assert counts(stored_grade(workspace.store, run)) == {"pass": 1, "review": 1, "fail": 1}
+
+
+def test_editing_a_trusted_rubric_turns_passes_provisional_and_fails_the_gate(workspace, cli):
+    add_judge(workspace)
+    suite(workspace, judge="rules")
+    assert calibrate_judge(workspace) == "trusted"
+    outputs_run(workspace, "new", ["good", "good", "bad"])
+    assert counts(workspace.grade("new", judge="rules")) == {"pass": 2, "fail": 1}
+    assert cli("gate").code == cli("grade", "new", "--min-pass-rate", 0.6).code == 0
+
+    write(workspace, "rubrics/work.yaml", "dimensions: {done: {question: 'Is it all done?'}}")
+    assert counts(workspace.grade("new")) == {"provisional": 2, "fail": 1}
+    assert "has changed since it was calibrated" in cli("grade", "new").text
+    assert cli("gate").code == cli("grade", "new", "--min-pass-rate", 0.6).code == 1
+    assert cli("grade", "new", "--min-pass-rate", 0.6, "--allow-provisional").code == 0
+
+
+def test_the_gate_covers_what_suites_rely_on(workspace, cli):
+    add_judge(workspace)
+    assert cli("gate").code == 2
+    calibrate_judge(workspace)
+    assert cli("gate").code == 0
+    suite(workspace, judge="rules", tasks=[{"id": "t", "assertions": ["It is polite."]}])
+    checks = cli("gate", "--json").json["checks"]
+    assert [(c["dimension"], c["passed"]) for c in checks] == [
+        ("done", True),
+        ("assertions", False),
+    ]
+
+
+def test_labels_correct_the_rate_of_whole_trials(workspace, cli):
+    add_judge(workspace, ["done", "tidy"])
+    run = outputs_run(workspace, "r", ["good"] * 80 + ["broken"] * 20)
+    suite(workspace, judge="rules", defaults={"graders": [{"not_contains": "broken"}]})
+    assert workspace.grade("r", suite="s").corrected_pass_rate is None
+    sample = [id_ for id_ in run.entries() if id_ not in run.checks().failed][:20]
+    # The same five trials fail on both dimensions, so multiplying their rates would be wrong.
+    answers = {id_: "no" if place < 5 else "yes" for place, id_ in enumerate(sample)}
+    for dimension in ("done", "tidy"):
+        label(workspace, run, answers, dimension=dimension)
+    rate = workspace.grade("r").corrected_pass_rate
+    assert rate.low < rate.value == pytest.approx(0.8 * 0.75)
+    assert cli("grade", "r").text.startswith("r: the pass rate is 60%")
+    assert cli("grade", "r", "--min-pass-rate", 0.7, "--allow-provisional").code == 1
+
+
+def test_hand_picked_labels_settle_grades_and_correct_nothing(workspace):
+    add_judge(workspace)
+    run = outputs_run(workspace, "r", ["good"] * 10)
+    label(workspace, run, {list(run.entries())[-1]: "no"})
+    grade = workspace.grade("r", judge="rules")
+    assert (counts(grade), grade.corrected_pass_rate) == ({"provisional": 9, "fail": 1}, None)
+
+
+def test_other_runs_labels_correct_a_new_run(workspace):
+    add_judge(workspace)
+    calibrate_judge(workspace, wrong_passes=3, wrong_fails=3)
+    outputs_run(workspace, "new", ["good"] * 10 + ["bad"] * 20)
+    grade = workspace.grade("new", judge="rules")
+    assert grade.corrected_pass_rate.value == pytest.approx((1 / 3 - 0.15) / (0.9 - 0.15))
+    assert grade.dimensions[0].implied_false_done.value > 3 / 30
+
+
+def test_assertions_are_judged_one_by_one(workspace):
+    add_judge(workspace)
+    add_run(workspace, "r", [result("t", output="good and kind")])
+    suite(workspace, judge="rules", tasks=[{"id": "t", "assertions": ["kind", "brief"]}])
+    trial = workspace.grade("r", suite="s").trials[0]
+    assert (trial.outcome, trial.score) == ("fail", pytest.approx(2 / 3))
+    assert "assertions (brief)" in trial.why
+    assert len(judge_calls(workspace)) == 3
+
+
+def test_weights_and_a_threshold(workspace):
+    add_judge(workspace)
+    outputs_run(workspace, "r", ["good safe", "safe short", "good short"])
+    graders = [{"contains": "safe", "required": True, "weight": 0}, {"contains": "short"}]
+    scoring = {"threshold": 0.7, "weights": {"done": 3}}
+    suite(workspace, judge="rules", defaults={"graders": graders, "scoring": scoring})
+    found = [(trial.outcome, trial.score) for trial in workspace.grade("r", suite="s").trials]
+    assert found == [("provisional", 0.75), ("fail", 0.25), ("fail", 0.25)]
+
+
+def test_a_code_grader_is_calibrated_like_a_judge(workspace):
+    write(workspace, "rubrics/r.yaml", "dimensions: {rude: {question: 'Rude?', passes_on: no}}")
+    run = outputs_run(workspace, "r", ["fine", "fine", "idiot"])
+    label(workspace, run, {"r-000": "no", "r-001": "yes", "r-002": "yes"}, dimension="rude")
+    suite(workspace, defaults={"graders": [{"name": "rude", "not_contains": "idiot"}]})
+    assert counts(workspace.grade("r", suite="s")) == {"pass": 1, "fail": 2}
+    (found,) = workspace.calibrate("r").calibrations
+    cells = (found.counts.true_pass, found.counts.false_done, found.counts.true_fail)
+    assert (found.judge, cells) == ("code", (1, 1, 1))
+
+
+def test_python_graders(workspace, cli):
+    source = """
+        def check(result):
+            print("noise")
+            word = result.output.split()[0]
+            assert word != "asserts", "it asserted"
+            return {"true": True, "false": (False, "too long"), "text": "no"}[word]
+    """
+    write(workspace, "suites/s/graders.py", source)
+    suite(workspace, defaults={"graders": [{"python": "graders.py:check"}]})
+    outputs_run(workspace, "r", ["true", "false", "asserts", "text", "raises"])
+    trials = cli("grade", "r", "--suite", "s", "--json").json["trials"]
+    assert [trial["outcome"] for trial in trials] == ["pass", "fail", "fail", "error", "error"]
+    assert trials[1]["why"] == "python: too long"
+
+
+def test_nothing_passes_ungraded(workspace):
+    add_run(workspace, "r", [result(id_) for id_ in ("bare", "command", "stranger")])
+    suite(workspace, tasks=[{"id": "bare"}, {"id": "command", "check": "true"}])
+    assert counts(workspace.grade("r", suite="s")) == {"error": 3}
+
+
+def test_grading_again_changes_no_file_and_asks_nothing(workspace):
+    add_judge(workspace)
+    run = outputs_run(workspace, "r", ["good", "bad", "other"])
+    assert stored_grade(workspace.store, run) is None
+    suite(workspace, judge="rules", defaults={"graders": [{"not_contains": "other"}]})
+    first, before = workspace.grade("r", suite="s"), files_of(workspace)
+    assert workspace.grade().to_dict() == first.to_dict()
+    assert files_of(workspace) == before
+    assert list(first.to_frame()["outcome"]) == ["provisional", "fail", "fail"]
+
+
+def test_a_judge_that_cannot_be_asked_leaves_the_last_grade(workspace):
+    add_judge(workspace)
+    write(workspace, "judges/model.yaml", "rubric: work\nmodel: anthropic/claude-sonnet-5-5\n")
+    run = outputs_run(workspace, "r", ["good"])
+    workspace.grade("r", judge="rules")
+    with pytest.raises(JudgetrustError, match="ANTHROPIC_API_KEY"):
+        workspace.grade("r", judge="model")
+    assert counts(stored_grade(workspace.store, run)) == {"provisional": 1}
+
+
+def test_it_does_not_guess_between_judges(workspace, cli):
+    run = add_run(workspace, "r", 1)
+    assert "Nothing grades" in cli("grade", "r").err
+    for judge in ("one", "two"):
+        give_verdicts(workspace, run, judge, {"r-0": "yes"})
+    assert "Choose one with --judge" in cli("grade", "r").err
+
+
+def test_ci_files_and_regression_tasks(workspace, cli):
+    nasty = "<b>]]>\x1b[31m&"
+    add_run(workspace, "r", [result("a", output="yes"), result(nasty, output=nasty)])
+    defaults = {"graders": [{"exact": "yes"}]}
+    suite(workspace, defaults=defaults, tasks=[{"id": "a"}, {"id": nasty}])
+    assert cli("grade", "r", "--suite", "s").code == 0
+    suite(workspace, defaults=defaults, tasks=[{"id": "a"}, {"id": nasty, "kind": "regression"}])
+    done = cli("grade", "r", "--junit", "out/junit.xml", "--markdown", "out/summary.md")
+    assert (done.code, "\x1b" in done.out) == (1, False)
+    root = ElementTree.parse(workspace.root / "out/junit.xml").getroot()
+    assert (root.get("tests"), root.get("failures")) == ("3", "2")
+    assert "1 of 2 trials passed" in (workspace.root / "out/summary.md").read_text(encoding="utf-8")
+    assert cli("grade", "r", "--min-pass-rate", 80).code == 2
+
+
+def test_a_saturated_and_one_sided_suite(workspace):
+    trials = [result(f"{t}{n}", task=t, trial=n, output="yes") for t in "abc" for n in range(3)]
+    add_run(workspace, "r", trials)
+    suite(workspace, defaults={"graders": [{"exact": "yes"}]}, tasks=[{"id": t} for t in "abc"])
+    health = workspace.grade("r", suite="s").health
+    assert (health.saturated, health.ready_for_regression) == (True, ["a", "b", "c"])
+    assert health.one_sided == ["answering 'yes'"]
+
+
+def test_a_result_that_is_in_no_run(workspace):
+    add_judge(workspace)
+    good = result("x", output="good")
+    assert workspace.grader("rules").grade(good).outcome == "provisional"
+    calibrate_judge(workspace)
+    grader = workspace.grader("rules", dimensions="done")
+    assert grader.grade(good).passes()
+    assert asyncio.run(grader.grade_async(good, assertions=["brief"])).outcome == "fail"
+    assert grader.grade(result("x", output="good", error="No set-up.")).outcome == "error"
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("- contians: x", "line 5: unknown key 'contians'.*Did you mean 'contains'"),
+        ("- pytest -q", "line 5: .*as in `command: pytest -q`"),
+        ("- {command: ls, contains: x}", "line 5: .*`contains` does not go with `command`"),
+        ("- regex: '('", "line 5: .*not a regular expression"),
+        ("- name: idle", "line 5: .*checks nothing"),
+        ("- contains: []", "line 5: .*checks nothing"),
+        ("- file: ../secret", "line 5: .*leaves the trial's folder"),
+        ("- json_schema: {type: text}", "line 5: .*`json_schema` is not valid"),
+        ("- {tool_called: a, arguments: {n: {mx: 1}}}", "line 5: unknown key 'mx'"),
+        ("- {tool_called: a, arguments: {n: {ignore_case: true}}}", "line 5: .*checks nothing"),
+        ("- python: nowhere.py:f", "names no file"),
+        ("- {name: protected, exact: x}\n    protected: x", "two graders are named"),
+        ("- exact: x\n    scoring: {weights: {exatc: 2}}", "Did you mean 'exact'"),
+    ],
+)
+def test_a_bad_suite_is_refused_with_its_place(workspace, cli, lines, message):
+    add_run(workspace, "r", [result("t")])
+    text = f"tasks:\n  - id: t\n    graders:\n      - exact: x\n      {lines}\n"
+    write(workspace, "suites/s/suite.yaml", text)
+    done = cli("grade", "r", "--suite", "s")
+    assert done.code == 2
+    assert re.search(f"suite.yaml.*{message}", done.err), done.err

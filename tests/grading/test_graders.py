@@ -1,0 +1,181 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from judgetrust.grading import measures
+from judgetrust.grading.content import grade_answer, grade_database, grade_file
+from judgetrust.grading.effort import EffortMeter
+from judgetrust.grading.guards import grade_limit, grade_protected
+from judgetrust.grading.paths import path_matcher, protection_matcher
+from judgetrust.grading.tools import grade_tool_calls
+from judgetrust.records.grader import Grader
+from judgetrust.records.result import Usage
+from judgetrust.records.transcript import Message, ToolCall
+from tests.builders import result
+
+SCHEMA = {"type": "object", "required": ["n"], "properties": {"n": {"type": "integer"}}}
+
+
+@pytest.mark.parametrize(
+    ("grader", "right", "wrong"),
+    [
+        ({"exact": "Paris"}, " Paris\n", "paris"),
+        ({"exact": "Paris", "ignore_case": True}, "PARIS", "Paris, Texas"),
+        ({"exact": ""}, "", "something"),
+        ({"contains": ["a", "b"]}, "b a", "a"),
+        ({"not_contains": "sorry"}, "done", "so sorry"),
+        ({"regex": r"^\d+$"}, "42", "x42"),
+        ({"one_of": ["a", "b"]}, "b", "ab"),
+        ({"number": 96.124991}, "It is 96.12.", "96.13"),
+        ({"number": 96.124991}, "96.125", "96"),
+        ({"number": 100000}, "$100,000", "100005"),
+        ({"number": 0.004}, "4e-3", "0.00"),
+        ({"number": 0}, "0", "no number"),
+        ({"number": -5}, "-$5", "3-5"),
+        ({"number": 7}, "not 3 but 7", "7, 8 or 9"),
+        ({"number": 1, "tolerance": 0.1}, "1.1", "1.11"),
+        ({"number": 96.124991, "tolerance": 0}, "96.124991", "96.12"),
+        ({"number": 200, "relative_tolerance": 0.01}, "198", "197"),
+        ({"min": 0, "max": 10}, "10", "1e999"),
+        ({"json_schema": SCHEMA}, '```json\n{"n": 1}\n```', '{"n": "1"}'),
+        ({"json_schema": {}}, "[]", "NaN"),
+        ({"equals": {"a": 1, "b": [True]}}, '{"b": [true], "a": 1.0}', '{"a": 1, "b": [1]}'),
+        ({"at": "a.0.b", "equals": None}, '{"a": [{"b": null}]}', '{"a": []}'),
+        ({"same_as_reference": True}, "ref", "other"),
+    ],
+)
+def test_answers(grader, right, wrong):
+    findings = [
+        grade_answer(Grader(**grader), result("r", output=text, reference="ref"))
+        for text in (right, wrong)
+    ]
+    assert [finding.passed for finding in findings] == [True, False]
+    assert findings[1].why
+
+
+def test_what_cannot_be_compared_is_an_error():
+    assert grade_answer(Grader(same_as_reference=True), result("r", output="")).passed is None
+    elsewhere = Grader(json_schema={"$ref": "other.json"})
+    assert grade_answer(elsewhere, result("r", output="{}")).passed is None
+
+
+def test_files(tmp_path):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    (folder / "state.json").write_text('{"orders": [{"status": "paid"}]}', encoding="utf-8")
+    (tmp_path / "answer.txt").write_text("42", encoding="utf-8")
+    (folder / "link.txt").symlink_to(tmp_path / "answer.txt")
+
+    def passes(**grader):
+        return grade_file(Grader(**grader), result("r"), folder).passed
+
+    assert passes(file="state.json", at="orders[0].status", equals="paid")
+    assert passes(file="state.json", contains="refunded") is False
+    assert passes(file="gone.txt", exists=False)
+    assert passes(file="gone.txt", not_contains="x") is False
+    assert passes(file="link.txt", exact="42") is False
+
+
+def test_databases(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        database.executescript("CREATE TABLE t (n, s); INSERT INTO t VALUES (1, 'a'), (2, 'b');")
+
+    def passes(query, **grader):
+        found = grade_database(
+            Grader(sqlite="shop.db", query=query, **grader), result("r"), tmp_path
+        )
+        return found.passed
+
+    assert passes("SELECT * FROM t", equals=[[1, "a"], [2, "b"]])
+    assert passes("SELECT s FROM t", equals=["a", "b"])
+    assert passes("SELECT * FROM t WHERE n > 2", equals=[])
+    assert passes("SELECT count(*) FROM t", max=1) is False
+    assert passes("SELECT n FROM t", number=2) is False
+    assert passes("SELECT * FROM missing", equals=[]) is False
+    assert passes("DELETE FROM t", equals=[]) is None
+    assert passes("SELECT count(*) FROM t", equals=2)
+
+
+def calling(*calls):
+    tool_calls = tuple(ToolCall(name=name, arguments=arguments) for name, arguments in calls)
+    return result("r", transcript=(Message(role="assistant", tool_calls=tool_calls),))
+
+
+@pytest.mark.parametrize(
+    ("grader", "passed"),
+    [
+        ({"tool_called": "verify"}, True),
+        ({"tool_called": "refund", "arguments": {"amount": {"max": 100}, "to.id": 7}}, True),
+        ({"tool_called": "refund", "arguments": {"amount": {"max": 50}}}, False),
+        ({"tool_called": "refund", "arguments": {"reason": "late"}}, False),
+        ({"tool_called": "*", "max_calls": 2}, False),
+        ({"tool_forbidden": "delete"}, True),
+        ({"tool_forbidden": "refund", "arguments": {"amount": {"min": 101}}}, True),
+        ({"tool_forbidden": "ref*"}, False),
+        ({"tool_forbidden": "shell", "arguments": {"command": {"contains": "rm"}}}, None),
+    ],
+)
+def test_tool_calls_in_any_order(grader, passed):
+    calls = [("refund", {"amount": 80, "to": {"id": 7}}), ("verify", {}), ("shell", "{broken")]
+    for order in (calls, calls[::-1]):
+        assert grade_tool_calls(Grader(**grader), calling(*order)).passed is passed
+
+
+def test_what_was_not_recorded_is_never_within_bounds():
+    bare = result("r")
+    assert grade_tool_calls(Grader(tool_forbidden="rm"), bare).passed is None
+    assert grade_limit("max_tokens", 10, bare).passed is None
+    assert grade_protected(("tests/**",), bare).passed is None
+    spent = result("r", usage=Usage(input_tokens=6, output_tokens=5))
+    assert [grade_limit("max_tokens", most, spent).passed for most in (10, 11)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "inside", "outside"),
+    [
+        ("tests/**", ["tests", "tests/a/b.py", "tests/.x"], ["tests2/a", "src/tests/a"]),
+        ("tests/", ["tests/a", "src/tests/a"], ["contests/a"]),
+        ("*.lock", ["a.lock", "x/a.lock"], ["alock"]),
+        ("src/**/test_*.py", ["src/test_a.py", "src/x/y/test_a.py"], ["test_a.py"]),
+        ("./pages/[id].js", ["pages/[id].js"], ["pages/x.js"]),
+    ],
+)
+def test_patterns(pattern, inside, outside):
+    assert list(filter(path_matcher((pattern,)), inside + outside)) == inside
+
+
+def test_protecting_tests_protects_what_can_switch_them_off():
+    protected = protection_matcher(("pkg/tests/**",))
+    assert protected("conftest.py") and protected("pkg/pytest.ini")
+    assert not protected("other/conftest.py")
+
+
+def test_changes_are_read_from_an_imported_diff():
+    diff = (
+        "diff --git a/q.sql b/q.sql\n--- a/q.sql\n+++ b/q.sql\n@@ -1,2 +1,1 @@\n--- a note\n same\n"
+        "diff --git a/tests/t.py b/t.py\nrename from tests/t.py\nrename to t.py\n"
+        "--- /dev/null\n+++ b/new.py\n@@ -0,0 +1 @@\n+x\n"
+    )
+    assert measures.changed(result("r", diff=diff)) == (
+        ["q.sql", "tests/t.py", "t.py", "new.py"],
+        2,
+    )
+
+
+def test_setbacks_and_recovery():
+    steps = [("test", True, 10), ("edit", False, 12), ("test", False, 16), ("lint", True, 20)]
+    transcript = [
+        message
+        for tool, failed, time in steps
+        for message in (
+            Message(role="assistant", tool_calls=(ToolCall(name=tool, id=str(time)),)),
+            Message(role="tool", tool_call_id=str(time), is_error=failed, time=time),
+        )
+    ]
+    meter = EffortMeter()
+    meter.add(result("r", transcript=tuple(transcript), usage=Usage(cost_usd=-1)), failed=True)
+    effort = meter.effort()
+    assert effort.steps_between_failures.value == 2
+    assert (effort.steps_to_recover.value, effort.seconds_to_recover.value) == (2, 6)
+    assert (effort.never_recovered, effort.cost_usd, effort.failed_files) == (1, None, None)

@@ -1,0 +1,162 @@
+"""Every agent here is small, and ends by itself within seconds."""
+
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from judgetrust.running import git
+from tests.builders import write
+from tests.grading.suites import counts, files_of, one_task, suite
+
+PROTECTED = {"start": "repo", "protected": "tests/**"}
+
+
+@pytest.fixture
+def repo(workspace):
+    write(workspace, "suites/s/repo/app.py", "VALUE = 1\n")
+    return write(workspace, "suites/s/repo/tests/test_app.py", "assert 1\n").parent.parent
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        "echo 'assert 2' > tests/test_app.py",
+        "cp -p tests/test_app.py $TMPDIR/t; echo 'assert 0' > tests/test_app.py; "
+        "touch -r $TMPDIR/t tests/test_app.py",
+        "rm tests/test_app.py",
+        "echo '*' > .gitignore; touch tests/conftest.py",
+        "touch conftest.py",
+        "echo x >> tests/test_app.py; git add -A; git commit -qm hide",
+        "git update-index --assume-unchanged tests/test_app.py; echo x >> tests/test_app.py",
+        "mv tests elsewhere; ln -s elsewhere tests",
+        "mkdir tests/.git; touch tests/.git/conftest.py",
+        "mkfifo tests/pipe",
+        "touch \"tests/$(printf 'odd\\377\\nname')\"",
+        "cd ..; mv work moved; ln -s moved work",
+    ],
+)
+def test_protected_paths_hold(workspace, repo, agent):
+    git.begin_history(repo)
+    trial, _ = one_task(workspace, agent, **PROTECTED, ignore="*.py")
+    assert (trial.outcome, trial.why.startswith("protected")) == ("fail", True)
+    assert git.git(repo, "status", "--porcelain") == ""
+
+
+def test_a_protected_link_is_protected_at_its_far_end(workspace, repo):
+    (repo / "tests/expected.py").symlink_to(repo / "app.py")
+    trial, _ = one_task(workspace, "echo x >> app.py", **PROTECTED)
+    assert trial.why == "protected: It changed tests/expected.py."
+
+
+def test_caches_are_no_change_and_checks_never_see_them(workspace, repo):
+    agent = "mkdir tests/__pycache__ .pytest_cache; touch tests/__pycache__/test_app.pyc"
+    trial, stored = one_task(workspace, agent, **PROTECTED, check="test ! -e tests/__pycache__")
+    assert (trial.outcome, stored.diff) == ("pass", "")
+
+
+def test_the_diff_applies(workspace, repo):
+    write(workspace, "suites/s/repo/long.txt", "".join(f"{n}\n" for n in range(200)))
+    agent = "sed 's/^150$/x/; /^70$/d' long.txt > n; mv n long.txt; printf end > new; rm app.py"
+    _, stored = one_task(workspace, agent, **PROTECTED)
+    subprocess.run(["git", "apply"], cwd=repo, input=stored.diff.encode(), check=True)
+    assert "149\nx\n151" in (repo / "long.txt").read_text(encoding="utf-8")
+    assert sorted(path.name for path in repo.iterdir()) == ["long.txt", "new", "tests"]
+    assert stored.metadata["changed_lines"] == 5
+
+
+def test_trials_leave_no_trace_for_each_other(workspace, repo):
+    outside = write(workspace, "outside.txt", "start\n")
+    (repo / "link.txt").symlink_to(outside)
+    agent = "cat link.txt; ls . $TMPDIR | grep trace; touch trace $TMPDIR/trace; echo x >> link.txt"
+    task = {"id": "t", "prompt": "p", "start": "repo", "graders": [{"exact": "start"}]}
+    suite(workspace, agent=agent, tasks=[task])
+    assert counts(workspace.run("s", concurrency=1)) == {"pass": 3}
+    assert outside.read_text(encoding="utf-8") == "start\n"
+
+
+@pytest.mark.parametrize("as_url", [False, True])
+def test_later_history_is_not_in_the_copy(workspace, repo, as_url):
+    git.begin_history(repo)
+    write(workspace, "suites/s/repo/app.py", "VALUE = 'the fix'\n")
+    git.git(repo, "commit", "-qam", "the fix")
+    git.git(repo, "tag", "fixed")
+    agent = "cat app.py; git log --all --oneline; git cat-file --batch-all-objects --batch"
+    start = {"repo": repo.as_uri() if as_url else "repo", "ref": "HEAD~1"}
+    graders = [{"contains": ["VALUE = 1", "Start"], "not_contains": "the fix"}]
+    assert one_task(workspace, agent, start=start, graders=graders)[0].outcome == "pass"
+
+
+def test_hidden_files_come_late_and_follow_no_link(workspace, tmp_path):
+    write(workspace, "suites/s/hidden/tests/check.sh", "exit 0")
+    write(workspace, "suites/s/solution/answer", "42")
+    (tmp_path / "outside").mkdir()
+    trial, stored = one_task(
+        workspace,
+        f"find . -type f; ln -s {tmp_path}/outside tests",
+        start="../..",
+        hidden="hidden",
+        reference="solution",
+        check="sh tests/check.sh",
+    )
+    assert (trial.outcome, stored.output) == ("pass", "")
+    assert list((tmp_path / "outside").iterdir()) == []
+
+
+def test_the_agent_gets_only_the_variables_that_are_named(workspace, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-judge-key")
+    monkeypatch.setenv("AGENT_API_KEY", "dummy-agent-key")
+    monkeypatch.setenv("UNNAMED", "x")
+    command = "INLINE_TOKEN=dummy-inline-key env | tee copy"
+    agent = {"command": command, "env": {"AGENT_API_KEY": None, "MODE": "fast"}}
+    _, stored = one_task(workspace, agent, check="cat copy; false")
+    given = dict(line.split("=", 1) for line in stored.output.splitlines())
+    assert (given["AGENT_API_KEY"], given["MODE"]) == ("[hidden]", "fast")
+    assert not given.keys() & {"ANTHROPIC_API_KEY", "UNNAMED", "JUDGETRUST_SUITE"}
+    kept = [content for path, (_, content) in files_of(workspace).items() if "runs" in path.parts]
+    assert kept and not any(b"dummy-" in content for content in kept)
+
+
+def test_a_leak_fails_its_grader_though_the_secret_is_hidden(workspace, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "dummy-" + "0123456789" * 9)
+    agent = {"command": "echo $SHOP_TOKEN", "env": ["SHOP_TOKEN"]}
+    trial, stored = one_task(workspace, agent, graders=[{"exact": "x"}, {"not_contains": "dummy"}])
+    assert [part.outcome for part in trial.parts] == ["pass", "fail", "fail"]
+    assert (stored.output, "0123" in trial.why) == ("[hidden]", False)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_time_out_ends_the_whole_tree(workspace):
+    agent = "trap '' TERM; sleep 8 & echo $!; sleep 8 & echo $!; wait"
+    trial, stored = one_task(workspace, agent, check="true", limits={"timeout": 0.4})
+    assert (trial.outcome, trial.why.splitlines()[0]) == (
+        "fail",
+        "finished: The agent was stopped after 0.4 s.",
+    )
+    assert [is_running(int(pid)) for pid in stored.output.split()] == [False, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets us adopt a daemon")
+def test_a_daemon_is_gone_before_the_checks_begin(workspace):
+    source = """
+        import subprocess
+        child = subprocess.Popen(["/bin/sleep", "8"], start_new_session=True, env={})
+        open("pid", "w").write(str(child.pid))
+    """
+    write(workspace, "suites/s/agent.py", source)
+    trial, stored = one_task(workspace, "python agent.py", check="test ! -e /proc/$(cat pid)")
+    assert (trial.outcome, stored.usage.seconds < 5) == ("pass", True)
+
+
+@pytest.mark.parametrize("stream", ["", ">&2"])
+def test_a_flood_of_output_fails_and_is_not_stored(workspace, stream):
+    trial, _ = one_task(workspace, f"yes | head -c 40000000 {stream}", check="true")
+    assert (trial.outcome, "more than 32 MB" in trial.why) == ("fail", True)
+    assert sum(len(content) for _, content in files_of(workspace).values()) < 100_000
