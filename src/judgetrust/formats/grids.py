@@ -171,4 +171,8 @@ def _find_header(rows: Iterable[Cells], known: frozenset[str]) -> _Header | None
             matches = known & {key_of(name) for name in names if len(name) < _LONGEST_NAME}
             if filled := sum(map(bool, names)):
                 candidates.append(_Header(number, names, (len(matches), filled), len(candidates)))
-    return max(candidates, key=lambda each: (each.fit[0], each.fit[1] > 1), default=None)
+    best = max(candidates, key=lambda each: (each.fit[0], each.fit[1] > 1), default=None)
+    if best is None or best.fit[0] > 1:
+        return best
+    # One known word may be a value, under a header of names that we do not know.
+    return next(each for each in candidates if each.fit[1] >= best.fit[1])

@@ -27,7 +27,7 @@ from judgetrust.formats.columns import (
     require_column,
     with_nested,
 )
-from judgetrust.formats.documents import Document
+from judgetrust.formats.documents import Document, plain
 from judgetrust.formats.grids import Row, is_unnamed
 from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
 from judgetrust.formats.results import ID_NAMES, RESULT_FIELDS
@@ -62,7 +62,12 @@ _FIELDS: dict[RatingKind, Fields] = {
     },
 }
 # Where a table has a `dimension` column, any of these can only be the answer.
-_VALUE_NAMES = "answer value rating score grade result label verdict"
+_VALUE_NAMES = "answer value rating score grade result"
+# Never taken unasked: a judge's verdicts read as labels would agree with it perfectly.
+_THE_OTHER_SIDE = {
+    "label": ("verdict", "judge", "judge_verdict"),
+    "verdict": ("label", "human", "human_label"),
+}
 # Stands for a column that the table does not have.
 _ABSENT = "\0"
 _DETAILS = ("assertion", "repeat", "order", "error")
@@ -111,7 +116,7 @@ class RatingTable:
                 raise missing_column(table, needed)
         # Each column of answers, with its dimension; "" where each row names its own.
         self._answers = self._long() if kind in self.columns else self._wide()
-        file_name = source.path.stem if isinstance(source, Document) else "imported"
+        file_name = plain(source.path.stem) if isinstance(source, Document) else "imported"
         self._default_by = options.default_by or file_name
 
     @property
@@ -184,7 +189,7 @@ class RatingTable:
             seen.add(name)
         if len(seen) > 1:
             raise BadValueError(
-                f"the table names several in its {quoted(column)} column ({listed(sorted(seen))}), so "
+                f"the {quoted(column)} column names several ({listed(sorted(seen))}), so "
                 f"--{_ROLES[self._kind][0]} cannot stand for them. Leave that option out."
             )
         return given
@@ -241,7 +246,8 @@ class RatingTable:
 
     def _answer_columns(self, free: Sequence[str]) -> list[str]:
         """The known dimensions, and the columns that mostly hold answers and are not the run's."""
-        theirs = {key_of(n) for n in (*names_in(RESULT_FIELDS, {}), *self._options.result_fields)}
+        theirs = {*names_in(RESULT_FIELDS, {}), *self._options.result_fields}
+        theirs = set(map(key_of, (*theirs, *_THE_OTHER_SIDE[self._kind])))
         scales = {
             column: Scale(
                 threshold=threshold_for(self._options.threshold, column), means=self._options.means

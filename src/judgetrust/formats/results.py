@@ -147,6 +147,7 @@ class _Reader:
         transcript = self._transcript(ours, row)
         if "input" not in ours and not transcript and " " in task:
             asked = task
+        has_output = self._columns.get("output") in row
         is_pair = not (is_empty(ours.get("output_1")) and is_empty(ours.get("output_2")))
         others = {
             name: value
@@ -158,7 +159,7 @@ class _Reader:
             task=task,
             trial=trial,
             input=input_text(asked) or chat.first_request(transcript),
-            output=output_text(said) if "output" in ours else chat.last_answer(transcript),
+            output=output_text(said) if has_output else chat.last_answer(transcript),
             output_1=output_text(ours.get("output_1")) if is_pair else None,
             output_2=output_text(ours.get("output_2")) if is_pair else None,
             transcript=transcript,

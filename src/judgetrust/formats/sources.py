@@ -17,7 +17,8 @@ from judgetrust.formats import (
     promptfoo,
 )
 from judgetrust.formats.columns import names_in, with_nested
-from judgetrust.formats.documents import Document
+from judgetrust.formats.documents import Document, plain
+from judgetrust.formats.grids import is_unnamed
 from judgetrust.formats.logs import Found, LogName, Reading
 from judgetrust.formats.results import ID_NAMES, RESULT_FIELDS, read_results, result_columns
 from judgetrust.formats.tables import Table, TableSource, open_table
@@ -87,7 +88,13 @@ def _table(table: Table, given: Mapping[str, str], name: LogName) -> Reading:
     table = with_nested(table, list(given.values()))
     columns = result_columns(table, given)
     found = (Found(*each) for each in read_results(table, columns, id_prefix=name.id_for("")))
-    return Reading(table.source, "table", found, list(table.notes), columns)
+    notes = list(table.notes)
+    others = [
+        each for each in table.columns if each not in columns.values() and not is_unnamed(each)
+    ]
+    if others and "v" not in others:
+        notes.append(f"Kept as metadata, which judges and labellers do not see: {listed(others)}.")
+    return Reading(table.source, "table", found, notes, columns, size=table.size)
 
 
 def _files(path: Path, notes: list[str]) -> list[_File]:
@@ -139,4 +146,4 @@ def _names(paths: Sequence[Path]) -> list[LogName]:
     whole = [path.resolve() for path in paths]
     top = os.path.commonpath([path.parent for path in whole]) if whole else ""
     stems = (path.relative_to(top).with_suffix("").as_posix() for path in whole)
-    return [LogName(stem, is_alone=len(paths) == 1) for stem in stems]
+    return [LogName(plain(stem), is_alone=len(paths) == 1) for stem in stems]

@@ -30,6 +30,8 @@ class Table:
     unit: str = "row"
     # What was passed over, which the user should know.
     notes: Sequence[str] = ()
+    # How many rows it has, where that is known before they are read.
+    size: int = 0
 
     def place(self, number: int) -> str:
         return f"{self.source}, {self.unit} {number}"
@@ -58,7 +60,9 @@ def open_table(
 def table_of(source: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
     # Every record is looked at, so that the order of the rows cannot change the reading.
     columns: dict[str, Any] = {}
+    size = 0
     for number, record in records():
+        size += 1
         if not isinstance(record, dict):
             raise JudgetrustError(
                 f"{source}, {unit} {number}: expected named fields, such as "
@@ -67,7 +71,9 @@ def table_of(source: str, unit: str, records: Callable[[], Iterable[tuple[int, A
         columns.update(record)
     if not columns:
         raise grids.no_rows(source)
-    return Table(source, list(columns), lambda: (each for each in records() if each[1]), unit)
+    return Table(
+        source, list(columns), lambda: (each for each in records() if each[1]), unit, size=size
+    )
 
 
 def _in_memory(source: Any) -> Table:

@@ -22,6 +22,7 @@ def test_the_output_says_how_columns_were_read(workspace, cli, tmp_path):
         "Made up.",
     )
     assert "input from question, output from reply.text" in done.text
+    assert "labellers do not see: reply." in done.text
     run = workspace.store.run("r")
     assert (run.info.note, run.result("007").output) == ("Made up.", "A 007")
     assert (workspace.root / ".judgetrust/index/r.sqlite").exists()
@@ -60,6 +61,11 @@ def test_bad_input_exits_2_and_changes_nothing(workspace, cli, tmp_path, text, o
     assert done.code == 2
     assert message in done.err
     assert snapshot(workspace) == before
+
+
+def test_rows_that_lack_the_output_field_are_counted(workspace):
+    found = workspace.import_results([{"output": "A"}, {"response": "B"}], "r")
+    assert "No output and no transcript in 1 result." in found.notes
 
 
 def test_a_refused_score_takes_its_results_with_it(workspace, cli, tmp_path):

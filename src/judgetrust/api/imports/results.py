@@ -36,7 +36,7 @@ class Intake:
         places: dict[str, str] = {}
         sources: list[str] = []
         known: set[Hashable] = set()
-        errored = 0
+        errored = empty = 0
         for reading in readings:
             for each in reading.found:
                 if each.same_as is not None and each.same_as in known:
@@ -47,6 +47,7 @@ class Intake:
                     raise _repeated(result.id, each.place, places[result.id])
                 places[result.id] = each.place
                 errored += bool(result.error)
+                empty += reading.format == "table" and not _has_work(result)
                 self.entries[result.id] = Entry(
                     result.id, result.content_hash(), result.task, "", 0, bool(result.error), 0
                 )
@@ -63,6 +64,8 @@ class Intake:
                 f"{listed(sources, 3)}: there are no results in it. Check that it is the right "
                 "file, and that the evaluation finished."
             )
+        if empty:
+            self.notes.append(f"No output and no transcript in {counted(empty, 'result')}.")
         if errored:
             self.notes.append(
                 f"{counted(errored, 'result')} ended in an error with no work to grade."
@@ -103,6 +106,10 @@ def stage_results(
         info = msgspec.structs.replace(run.info, note=note)
         transaction.write(run.folder / "run.json", [pretty_json(info)])
     return run, intake
+
+
+def _has_work(result: Result) -> bool:
+    return bool(result.output or result.transcript or result.diff or result.is_pair or result.error)
 
 
 def _as_stored(found: Found) -> Result:
