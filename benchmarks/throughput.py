@@ -1,0 +1,76 @@
+"""Calls per second and memory while judging, beside the peers, against the fake API."""
+
+import argparse
+import sys
+
+from benchmarks.judging_rig import Measured, fake_api, measure, verdict
+from benchmarks.judging_work import INSPECT, OURS, QUESTIONS, RESULT_CHARACTERS, TOOLS
+
+IN_FLIGHT = 64
+LATENCY = 0.2
+CEILING = IN_FLIGHT / LATENCY
+TIMES_INSPECT = 2.0
+SHARE_OF_CEILING = 0.85
+# A tool that kept the transcripts would grow by 1 or more. What is left is a result's index entry.
+GROWTH_PER_TRANSCRIPT_BYTE = 0.25
+
+
+def run(tool: str, url: str, results: int) -> Measured:
+    found = measure(tool, url, results=results, in_flight=IN_FLIGHT)
+    print(
+        f"{tool:<16}{found.calls:>7,}{found.seconds:>9.1f}{found.calls / found.seconds:>9.0f}"
+        f"{found.calls / found.busy_seconds:>16.0f}{found.cpu_seconds / found.calls * 1000:>13.2f}"
+        f"{found.peak_concurrency:>11}{found.peak_megabytes:>9.0f}",
+        flush=True,
+    )
+    return found
+
+
+def heading(title: str) -> None:
+    print(f"\n{title}")
+    print(f"{'':<18}calls  seconds  calls/s  start-up aside  CPU ms/call  in flight  peak MB")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.throughput", description=__doc__)
+    parser.add_argument("--calls", type=int, default=5000)
+    many = parser.parse_args().calls // len(QUESTIONS)
+    few = many // 5
+
+    heading(f"No latency, {IN_FLIGHT} in flight, results of about 4,000 tokens")
+    with fake_api(0) as url:
+        quick = {tool: run(tool, url, many) for tool in TOOLS}
+    heading(f"{LATENCY * 1000:.0f} ms a call: the ceiling is {CEILING:.0f} calls/s")
+    with fake_api(LATENCY) as url:
+        slow = run(OURS, url, many)
+        # Fewer calls, to keep the benchmark short. They also show how memory grows.
+        small = {tool: run(tool, url, few) for tool in TOOLS}
+
+    megabytes = (many - few) * RESULT_CHARACTERS / 1e6
+    growth = {t: (quick[t].peak_megabytes - small[t].peak_megabytes) / megabytes for t in TOOLS}
+    print(f"\nPeak memory added for each byte of {megabytes:.0f} MB more transcripts")
+    for tool in TOOLS:
+        print(f"{tool:<16}{growth[tool]:>7.2f}")
+
+    times = quick[INSPECT].seconds / quick[OURS].seconds
+    share = slow.calls / slow.busy_seconds / CEILING
+    print()
+    met = [
+        verdict(
+            f"Whole process: {times:.2f} times Inspect's calls/s; target {TIMES_INSPECT} or more",
+            times >= TIMES_INSPECT,
+        ),
+        verdict(
+            f"With latency: {share:.0%} of the ceiling; target {SHARE_OF_CEILING:.0%} or more",
+            share >= SHARE_OF_CEILING,
+        ),
+        verdict(
+            f"Memory: {growth[OURS]:.2f} for each byte; target under {GROWTH_PER_TRANSCRIPT_BYTE}",
+            growth[OURS] < GROWTH_PER_TRANSCRIPT_BYTE,
+        ),
+    ]
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
