@@ -37,6 +37,13 @@ def test_a_transcript_gives_the_input_and_the_output(messages):
     assert (result.input, result.output, len(result.transcript)) == ("Hi", "Hello", 2)
 
 
+def test_a_bare_id_is_a_remark_in_a_table_but_a_result_in_a_dict(tmp_path):
+    row = {"id": "Exported today", "input": "", "output": ""}
+    assert result_from(row).output == ""
+    with pytest.raises(JudgetrustError, match="row 2: there is nothing beside"):
+        found_in(save(tmp_path / "t.csv", [row]))
+
+
 def test_an_empty_output_is_not_filled_from_the_transcript():
     assert result_from({"messages": CHAT, "output": ""}).output == ""
 

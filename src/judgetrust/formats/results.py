@@ -138,7 +138,7 @@ class _Reader:
             return stored
         ours = {field: row.get(column) for field, column in self._columns.items()}
         id_, task, trial = self._identity(ours, spare_id)
-        if {"id", "input"} <= ours.keys() and sum(not is_empty(v) for v in row.values()) == 1:
+        if not spare_id and "input" in ours and sum(not is_empty(v) for v in row.values()) == 1:
             raise BadValueError(
                 f"there is nothing beside {quoted(id_)}, so it looks like a remark and not a "
                 "result. Delete the row, or fill it in."
