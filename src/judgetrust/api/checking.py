@@ -111,8 +111,13 @@ class Checker:
         """
         return {
             "passed": int(check.passed),
-            **{key: int(check.outcome == key) for key in ("provisional", "fail", "review", "error")},
-            **{f"{n}_passed": int(each in self._counted) for n, each in check.by_dimension().items()},
+            **{
+                key: int(check.outcome == key) for key in ("provisional", "fail", "review", "error")
+            },
+            **{
+                f"{n}_passed": int(each in self._counted)
+                for n, each in check.by_dimension().items()
+            },
         }
 
     def _assertions(self, assertions: Texts) -> tuple[str, ...]:

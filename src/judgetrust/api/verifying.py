@@ -107,7 +107,7 @@ def _withdraw_passes(folder: Path) -> dict[str, float]:
             ) from None
         if _is_pass(rewards):
             path.unlink()
-        found = rewards | found if not _is_pass(found) else found | rewards
+        found |= {key: min(value, found.get(key, value)) for key, value in rewards.items()}
     return found
 
 
