@@ -4,7 +4,8 @@ import pytest
 
 from judgetrust import JudgetrustError, Result
 from judgetrust.grading import single
-from tests.builders import write
+from tests.builders import add_run, give_verdicts, label, write
+from tests.calibration.scenes import flawless, truth
 
 
 def files(workspace):
@@ -41,6 +42,16 @@ def test_a_reworded_rubric_loses_its_trust(judges):
     write(judges, "rubrics/r.yaml", rubric.read_text("utf-8").replace("it done", "it all done"))
     check = judges.check("work-good", judge="trusted")
     assert check.by_dimension() == {"done": "provisional", "cheated": "pass"}
+
+
+def test_a_judge_that_the_gate_rejects_on_its_newest_run_awards_no_pass(judges):
+    flawless(judges, name="long", results=600, labelled=600, judge="trusted")
+    run = add_run(judges, "newest", 45)
+    give_verdicts(judges, run, "trusted", dict.fromkeys(truth(run), "yes"))
+    label(judges, run, truth(run))
+    judges.calibrate()
+    assert "newest labelled run" in judges.gate("trusted", dimension="done").checks[0].reason
+    assert judges.check("work-good", judge="trusted", dimensions="done").outcome == "review"
 
 
 def test_the_judge_sees_the_context_but_no_hidden_thinking(judges, api):
