@@ -84,5 +84,9 @@ def test_a_required_part_outweighs_any_score():
     assert (decide(parts, 0.5)[0], score(parts)) == ("fail", 0.9)
 
 
+def test_editing_protected_paths_earns_no_credit():
+    assert score([*weighted(("pass", 1)), Part(name="protected", outcome="fail", weight=0)]) == 0
+
+
 def test_optional_graders_alone_decide_nothing():
     assert decide(weighted(("fail", 1)), None)[0] == "error"

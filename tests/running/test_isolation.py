@@ -67,7 +67,7 @@ def test_the_diff_applies(workspace, repo):
 
 
 def test_trials_leave_no_trace_for_each_other(workspace, repo):
-    outside = write(workspace, "outside.txt", "start\n")
+    outside = write(workspace, "suites/s/outside.txt", "start\n")
     (repo / "link.txt").symlink_to(outside)
     agent = "cat link.txt; ls . $TMPDIR | grep trace; touch trace $TMPDIR/trace; echo x >> link.txt"
     task = {"id": "t", "prompt": "p", "start": "repo", "graders": [{"exact": "start"}]}
@@ -124,6 +124,18 @@ def test_a_leak_fails_its_grader_though_the_secret_is_hidden(workspace, monkeypa
     trial, stored = one_task(workspace, agent, graders=[{"exact": "x"}, {"not_contains": "dummy"}])
     assert [part.outcome for part in trial.parts] == ["pass", "fail", "fail"]
     assert (stored.output, "0123" in trial.why) == ("[hidden]", False)
+
+
+def test_commands_change_the_copy_and_never_the_suites_files(workspace):
+    notes = write(workspace, "suites/s/notes.txt", "ours")
+    write(workspace, "suites/s/agent.sh", "cat $1")
+    write(workspace, "suites/s/repo/agent.sh", "echo the wrong script")
+    agent = "sh agent.sh notes.txt; touch notes.txt; rm notes.txt"
+    assert one_task(workspace, agent, start="repo")[1].output == "ours"
+    trial, _ = one_task(
+        workspace, "true", start=".", setup="rm notes.txt", check="test ! -e notes.txt"
+    )
+    assert (trial.outcome, notes.exists()) == ("pass", True)
 
 
 def is_running(pid):

@@ -185,7 +185,9 @@ def _guards(task: Task) -> Iterator[_Draft]:
     yield _Draft(name=guards.FINISHED, definition=[guards.FINISHED, timeout], decide=finished)
     if task.protected:
         decide = partial(guards.grade_protected, task.protected)
-        yield _Draft(name="protected", definition=["protected", task.protected], decide=decide)
+        yield _Draft(
+            name=guards.PROTECTED, definition=[guards.PROTECTED, task.protected], decide=decide
+        )
     for name in guards.LIMITS:
         if (most := getattr(task.limits, name)) is not None:
             yield _Draft(

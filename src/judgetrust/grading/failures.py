@@ -98,8 +98,9 @@ def _task_for(
     task: dict[str, Any] = (
         original.model_dump(mode="json", exclude_unset=True, exclude={"id"}) if original else {}
     )
-    task = {"prompt": ""} | task | {"prompt": prompt or (result.input if result else "")}
-    if not task["prompt"].strip():
+    task.pop("prompt", None)
+    asked = prompt or (result.input if result else "")
+    if not asked.strip():
         raise JudgetrustError(
             f"Failure {failure.id} names no result to take a prompt from. Give one with --prompt."
         )
@@ -115,7 +116,7 @@ def _task_for(
             f"Nothing would grade the new task, since {suite.path} has no judge. Give a command "
             "that catches the failure with --check."
         )
-    return task | {"kind": "regression"}
+    return {"prompt": asked, **task, "kind": "regression"}
 
 
 def _default_suite(store: Store, failure: Failure) -> str:

@@ -10,6 +10,7 @@ from judgetrust.records.result import Result
 
 # The one check that every task has. Passing it says nothing about the work.
 FINISHED = "finished"
+PROTECTED = "protected"
 
 LIMITS: dict[str, tuple[Callable[[Result], float | None], str]] = {
     "max_turns": (measures.turns, "turns"),

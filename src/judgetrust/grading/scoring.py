@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from judgetrust.grading.guards import FINISHED
+from judgetrust.grading.guards import FINISHED, PROTECTED
 from judgetrust.grading.stack import PASSING, Outcome, combine
 
 NOTHING_GRADES = "No grader and no judge decides this task, so it cannot pass."
@@ -28,6 +28,9 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
 def score(parts: Sequence[Part]) -> float | None:
     """Partial credit: the share of the weight that passed."""
+    if any(part.name == PROTECTED and part.outcome == "fail" for part in parts):
+        # Tests that pass once they have been edited earn nothing.
+        return 0.0
     total = math.fsum(part.weight for part in parts)
     earned = math.fsum(part.weight for part in parts if part.outcome in PASSING)
     return earned / total if total else None

@@ -1,7 +1,7 @@
 """Settles every trial of a run from its stored verdicts and labels. Calls and writes nothing."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 
 import msgspec
 
@@ -55,7 +55,7 @@ class Settler:
             standings(store, load_judge(store, CODE_JUDGE)) if is_calibrated else {}
         )
         # Most parts of a large run are alike, so they share one object.
-        self._part = cache(Part)
+        self._part = lru_cache(maxsize=4096)(Part)
 
     def trials(self) -> list[TrialGrade]:
         """In the run's fixed random order."""

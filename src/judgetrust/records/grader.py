@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from judgetrust.records.errors import quoted
 from judgetrust.records.settings import Settings
@@ -38,7 +38,8 @@ def _inside(path: str) -> str:
 
 
 Text = Annotated[str, AfterValidator(_not_blank)]
-ONE_OR_MORE = BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+_OR_A_NUMBER = WithJsonSchema({"type": ["string", "number"]})
+ONE_OR_MORE = BeforeValidator(_as_list, json_schema_input_type=str | float | list[str | float])
 Texts = Annotated[tuple[Text, ...], ONE_OR_MORE]
 Pattern = Annotated[Text, AfterValidator(_pattern)]
 InnerPath = Annotated[Text, AfterValidator(_inside)]
@@ -52,7 +53,7 @@ _NEEDS = {"tolerance": "number", "relative_tolerance": "number"}
 class Expectation(Settings):
     """What a value must be like. Everything that is given must hold."""
 
-    exact: str | None = None
+    exact: Annotated[str, _OR_A_NUMBER] | None = None
     """The whole text, apart from white space at its ends."""
     contains: Texts = ()
     """Text that must be there: one piece, or a list."""
@@ -60,7 +61,7 @@ class Expectation(Settings):
     """Text that must not be there."""
     regex: Pattern | None = None
     """A Python regular expression that must match somewhere."""
-    one_of: tuple[str, ...] = ()
+    one_of: tuple[Annotated[str, _OR_A_NUMBER], ...] = ()
     """The texts that are right."""
     ignore_case: bool = False
     """Whether capitals make no difference."""

@@ -132,7 +132,7 @@ class Scoring(Settings):
 def _keyed(key: str, model: type[Settings]) -> BeforeValidator:
     return BeforeValidator(
         lambda value: {key: value} if isinstance(value, str | int | float) else value,
-        json_schema_input_type=str | model,
+        json_schema_input_type=str | float | model,
     )
 
 
@@ -158,7 +158,9 @@ class Defaults(Settings):
     ignore: Paths = ()
     """Paths that do not count as changes, such as node_modules."""
     limits: Limits = Field(default_factory=Limits)
+    """Bounds on time, turns, tokens, cost and changes."""
     scoring: Scoring = Field(default_factory=Scoring)
+    """Weights and a threshold, where not everything must pass."""
     tags: Texts = ()
     """For choosing tasks, and for pass rates by tag."""
     kind: Kind = "capability"
@@ -188,6 +190,7 @@ class Suite(Settings):
     trials: Annotated[int, Field(ge=1, le=MOST_TRIALS)] = 3
     """How many times each task is run."""
     defaults: Defaults = Field(default_factory=Defaults)
+    """What every task has. A task adds to the lists, and replaces the rest."""
     tasks: tuple[Task, ...] = ()
     """With no tasks, `defaults` grades every result of an imported run."""
 

@@ -205,7 +205,8 @@ def _effort(effort: Effort) -> Iterator[list[str]]:
     ]
     for name, mean, say, noun in figures:
         if mean:
-            spread = f"{say(mean.low)} to {say(mean.high)}; " if mean.low < mean.high else ""
+            low, high = say(mean.low), say(mean.high)
+            spread = f"{low} to {high}; " if low != high else ""
             yield [name, f"{say(mean.value)} ({spread}{counted(mean.count, noun)})"]
     if effort.never_recovered:
         yield ["Never recovered from", counted(effort.never_recovered, "setback")]

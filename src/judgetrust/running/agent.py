@@ -1,6 +1,7 @@
 """How a suite's agent is started, and the facts that say which agent it was."""
 
 import inspect
+import os
 import re
 import shlex
 import shutil
@@ -19,8 +20,14 @@ from judgetrust.running.environment import Secrets
 from judgetrust.storage.suites import SuiteFile
 
 _CALLER = Path(__file__).with_name("call_agent.py")
-# A shell word, after any sign that makes it a file to write to.
-_WORD = re.compile(r"""(>\s*)?((?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+)""", re.DOTALL)
+_WORD = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+""", re.DOTALL)
+_BEFORE_A_PROGRAM = re.compile(r"(^|[;&|(\n])\s*((\w+=\S*|exec|env|time|timeout \S+)\s+)*\Z")
+_BEFORE_A_SCRIPT = re.compile(
+    r"(?<![\w.-])(python[\d.]*|node|bun|tsx|ts-node|ruby|perl|php|Rscript|(ba|da|z)?sh|run)"
+    r"(\s+-\S+)*\s+\Z"
+)
+_BEFORE_AN_INPUT = re.compile(r"(<|\s--[\w-]*(config|file|prompt|settings?))\s*\Z")
+_BEFORE_AN_ARGUMENT = re.compile(r"\.(py|[cm]?[jt]s|rb|pl|php|R|sh)['\"]?\s[^;&|>\n]*\Z")
 _PLAIN_PATH = re.compile(r"""(?P<quote>['"]?)(?P<path>[\w.][\w ./+@-]{0,200})(?P=quote)""")
 _MODULE = re.compile(r"\bpython[\d.]*\s+-m\s+(\w+)")
 _CLAUDE_JSON = re.compile(r"\bclaude\b.*--output-format[ =][\"']?(stream-)?json", re.DOTALL)
@@ -34,17 +41,24 @@ _SHELL_WORDS = re.compile(
 def locate(command: str, home: Path, folder: Path | None = None) -> tuple[str, list[Path]]:
     """The command with full paths for the files beside the suite, and those files.
 
-    After the first of them, which is the script, a file in the trial's `folder` comes first.
+    A script is always the suite's. What a program is given to read is the suite's unless the
+    trial's `folder` has it. Any other word is left alone: `rm notes.txt` must not reach the suite.
     """
     files: list[Path] = []
 
     def full_path(word: re.Match[str]) -> str:
-        plain = _PLAIN_PATH.fullmatch(word[2])
-        if word[1] or not plain or not (home / plain["path"]).is_file():
+        plain = _PLAIN_PATH.fullmatch(word[0])
+        if not plain or not (path := home / plain["path"]).is_file():
             return word[0]
-        if files and folder and (folder / plain["path"]).exists():
+        before = command[: word.start()]
+        is_program = _BEFORE_A_PROGRAM.search(before) and (
+            "." in word[0] or os.access(path, os.X_OK)
+        )
+        is_given = _BEFORE_AN_INPUT.search(before) or (files and _BEFORE_AN_ARGUMENT.search(before))
+        is_shadowed = folder and (folder / plain["path"]).exists()
+        if not (is_program or _BEFORE_A_SCRIPT.search(before) or (is_given and not is_shadowed)):
             return word[0]
-        files.append((home / plain["path"]).resolve())
+        files.append(path.resolve())
         return shlex.quote(str(files[-1]))
 
     return _WORD.sub(full_path, command), files

@@ -62,6 +62,8 @@ def _copy_link(link: Path, source: Path, target: Path, leave_out: Collection[Pat
         target.symlink_to(os.path.relpath(leads_to, link.parent))
     elif source.is_relative_to(leads_to):
         raise OSError(f"{link} is a link to a folder that holds it. Remove the link")
-    elif leads_to.exists() and not any(map(leads_to.is_relative_to, leave_out)):
+    elif leads_to.exists() and not any(
+        leads_to.is_relative_to(path) and not source.is_relative_to(path) for path in leave_out
+    ):
         # Through a link, one trial would write where the next one reads.
         copy_over(leads_to, target.parent, Path(target.name), leave_out=leave_out)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.run import RunInfo
 from judgetrust.records.stored import digest, now
 from judgetrust.records.suite import MOST_TRIALS, Task
+from judgetrust.records.text import counted
 from judgetrust.running.agent import Launcher, as_agent
 from judgetrust.running.attempt import Attempt, attempt, result_id
 from judgetrust.running.environment import is_secret
@@ -81,7 +83,9 @@ def run_suite(
                 concurrency=concurrency,
                 progress=progress,
             )
-            return grade_with(store, run, suite, judged_by, checks=checks, progress=progress)
+            grade = grade_with(store, run, suite, judged_by, checks=checks, progress=progress)
+    resumed = f"This went on from a stopped run, which had {counted(len(stored), 'trial')}."
+    return replace(grade, notes=[resumed, *grade.notes]) if stored else grade
 
 
 def _check_runnable(suite: SuiteFile, tasks: Sequence[Task], trials: int | None) -> None:

@@ -16,8 +16,8 @@ from judgetrust.running import git
 from judgetrust.running.files import copy_over, remove
 from judgetrust.storage.suites import SuiteFile
 
-# Should a start hold the workspace, these would show an agent other trials and their grades.
-_OUR_RECORDS = ("runs", "labels", "reports", "failures.jsonl", ".judgetrust")
+# Should a start hold the workspace, these would show an agent other trials and how they are graded.
+_OUR_RECORDS = ("runs", "labels", "judges", "rubrics", "reports", "failures.jsonl", ".judgetrust")
 
 
 @dataclass(frozen=True)
