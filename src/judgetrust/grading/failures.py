@@ -104,7 +104,7 @@ def _task_for(
         raise JudgetrustError(
             f"Failure {failure.id} names no result to take a prompt from. Give one with --prompt."
         )
-    added = {"check": list(check), "tags": [failure.layer]}
+    added: dict[str, list[str]] = {"check": list(check), "tags": [failure.layer]}
     if suite.settings.judge:
         added["assertions"] = [f"The work is free of this fault: {failure.what}"]
     for key, values in added.items():
