@@ -149,6 +149,13 @@ def test_a_limit_broken_on_one_run_rejects_the_judge_for_that_run(workspace):
     label(workspace, hard, dict.fromkeys(hard.entries(), "no"))
     assert [calibration(workspace, run).status for run in ("r", "hard")] == ["trusted", "rejected"]
 
+    # New work is taken to be like the newest labelled run, by calibrate, grade and gate alike.
+    new = add_run(workspace, "new", 3)
+    give_verdicts(workspace, new, "j", dict.fromkeys(new.entries(), "yes"))
+    assert calibration(workspace, "new").status == "rejected"
+    assert workspace.grade("new", judge="j").to_dict()["outcomes"]["review"] == 3
+    assert not workspace.gate("j", allow_unproven=True).passed
+
 
 def test_a_recorded_judge_is_trusted_only_on_labelled_runs(workspace):
     flawless(workspace, judge="recorded")

@@ -1,14 +1,11 @@
 """Workspace.check: grades one output that is in no run. Every plug-in is built on it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
-
-import msgspec
 
 from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
-from judgetrust.calibration.standing import Standing
 from judgetrust.grading.single import ResultGrade, ResultGrader
 from judgetrust.grading.stack import PASSING, Outcome, combine
 from judgetrust.judging.engine import ask
@@ -87,7 +84,6 @@ class Checker:
     ) -> None:
         chosen = None if dimensions is None else as_texts(dimensions)
         self._grader = ResultGrader(store, judge, dimensions=chosen)
-        self._grader.standings = {n: _as_gated(s) for n, s in self._grader.standings.items()}
         self._chosen = chosen
         self._counted = PASSING if allow_provisional else {"pass"}
         self._turns: tuple[asyncio.AbstractEventLoop, asyncio.Semaphore] | None = None
@@ -149,15 +145,6 @@ class Checker:
             at_once = (judge.settings.concurrency or CONCURRENCY) // calls_each
             turns = self._turns = loop, asyncio.Semaphore(max(at_once, 1))
         return turns[1]
-
-
-def _as_gated(standing: Standing) -> Standing:
-    """An output in no run is most like the newest labelled run. The gate goes by that too."""
-    trust = standing.trust
-    if trust is None or not trust.runs:
-        return standing
-    broken = tuple(sorted(standing.broken(trust.runs[-1])))
-    return replace(standing, trust=msgspec.structs.replace(trust, broken=broken))
 
 
 def as_texts(given: Texts) -> tuple[str, ...]:

@@ -79,9 +79,8 @@ def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[
         )
     if standing.lapse == "drift":
         return "drift", "Drift was confirmed. It takes new verdicts on the labelled results."
-    newest = trust.runs[-1] if trust and trust.runs else None
-    if broken := standing.broken(newest):
-        where = "" if standing.broken() else f" on its newest labelled run, {newest}"
+    if trust and (broken := standing.broken()):
+        where = "" if trust.broken else f" on its newest labelled run, {trust.runs[-1]}"
         return "rejected", f"It broke the limit on {listed(sorted(broken))}{where}."
     if standing.lapse:
         return "stale", _STALE[standing.lapse]

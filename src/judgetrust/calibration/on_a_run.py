@@ -30,6 +30,9 @@ def calibration_on(run: str, judge: Judge, assessment: Assessment) -> Calibratio
     )
     tuning = sum(row.tuning for row in rows)
     notes = [*_label_notes(comparison, tuning), *_trust_notes(comparison, judge, record)]
+    counted_runs = (assessment.comparisons[name] for name in {run, *record.runs})
+    if any(each.labels.by_model for each in counted_runs):
+        notes.append(MODEL_LABELLED)
     # With nothing judged, the reasons why each figure is undefined would only be noise.
     notes += calibration.notes if comparison.is_judged else []
     calibration = replace(calibration, scope=record.scope, tuning=tuning, notes=notes)
@@ -44,6 +47,8 @@ def _decision_on(comparison: Comparison, judge: Judge, assessment: Assessment) -
     pooled, record = assessment.decision, assessment.record
     if pooled.status == "rejected":
         return pooled
+    if comparison.run.name not in record.runs and record.broken_for(comparison.run.name):
+        comparison = assessment.comparisons[record.runs[-1]]
     if comparison.run.name in record.broken_in_runs or not _reaches(record, comparison):
         # Other runs' labels do not speak for this one, so its own decide.
         fresh = cells_of(row for row in comparison.sample if not row.tuning)
@@ -115,8 +120,6 @@ def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
         notes.append(
             f"Left out as the rubric's examples: {counted(comparison.examples, 'result')}."
         )
-    if labels.by_model:
-        notes.append(MODEL_LABELLED)
     return notes
 
 
@@ -133,8 +136,10 @@ def _trust_notes(comparison: Comparison, judge: Judge, record: DimensionTrust) -
             f"{record.rivals} judges competed on these labels. The best of many may just be "
             "lucky, so each needs more proof than it would alone."
         )
-    if run in record.broken_in_runs and not record.broken:
-        notes.append("This run's own labels break a limit, so the judge is rejected for this run.")
+    if record.broken_for(run) and not record.broken:
+        own = "This run's own labels"
+        whose = own if run in record.runs else f"The newest labels, on {record.runs[-1]},"
+        notes.append(f"{whose} break a limit, so the judge is rejected for this run.")
     if record.scope == "tasks":
         notes.append(
             f"Trusted for these {len(record.tasks):,} labelled tasks only, and unproven on others: "

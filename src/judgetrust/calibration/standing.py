@@ -27,9 +27,7 @@ class Standing:
 
     def broken(self, run: str | None = None) -> set[str]:
         """The limits that the judge broke, overall or on this run."""
-        if self.trust is None:
-            return set()
-        return {*self.trust.broken, *self.trust.broken_in_runs.get(run or "", ())}
+        return self.trust.broken_for(run) if self.trust else set()
 
     def trusts(self, *, run: str | None = None, task_key: str | None = None) -> bool:
         """Whether a pass on a result of this run and task is final."""

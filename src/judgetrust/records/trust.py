@@ -30,6 +30,11 @@ class DimensionTrust(msgspec.Struct, frozen=True, kw_only=True):
     # Where only the labels of repeated trials show the limits: the tasks that trust covers.
     tasks: tuple[str, ...]
 
+    def broken_for(self, run: str | None) -> set[str]:
+        """Work that has no labels of its own is taken to be like the newest run that has."""
+        like = run if run in self.runs else self.runs[-1] if self.runs else None
+        return {*self.broken, *self.broken_in_runs.get(like or "", ())}
+
 
 class TrustRecord(Stored, frozen=True, kw_only=True):
     judge: str
