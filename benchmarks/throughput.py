@@ -4,7 +4,14 @@ import argparse
 import sys
 
 from benchmarks.judging_rig import Measured, fake_api, measure, verdict
-from benchmarks.judging_work import INSPECT, OURS, QUESTIONS, RESULT_CHARACTERS, TOOLS
+from benchmarks.judging_work import (
+    INSPECT,
+    OURS,
+    PYDANTIC_EVALS,
+    QUESTIONS,
+    RESULT_CHARACTERS,
+    TOOLS,
+)
 
 IN_FLIGHT = 64
 LATENCY = 0.2
@@ -39,18 +46,20 @@ def main() -> int:
 
     heading(f"No latency, {IN_FLIGHT} in flight, results of about 4,000 tokens")
     with fake_api(0) as url:
-        quick = {tool: run(tool, url, many) for tool in TOOLS}
+        quick = {tool: run(tool, url, many) for tool in (OURS, INSPECT)}
+        # No target rests on it, so it gets fewer calls, to keep the benchmark short.
+        run(PYDANTIC_EVALS, url, few)
     heading(f"{LATENCY * 1000:.0f} ms a call: the ceiling is {CEILING:.0f} calls/s")
     with fake_api(LATENCY) as url:
         slow = run(OURS, url, many)
-        # Fewer calls, to keep the benchmark short. They also show how memory grows.
+        # These smaller runs also show how memory grows.
         small = {tool: run(tool, url, few) for tool in TOOLS}
 
     megabytes = (many - few) * RESULT_CHARACTERS / 1e6
-    growth = {t: (quick[t].peak_megabytes - small[t].peak_megabytes) / megabytes for t in TOOLS}
+    growth = {t: (quick[t].peak_megabytes - small[t].peak_megabytes) / megabytes for t in quick}
     print(f"\nPeak memory added for each byte of {megabytes:.0f} MB more transcripts")
-    for tool in TOOLS:
-        print(f"{tool:<16}{growth[tool]:>7.2f}")
+    for tool, added in growth.items():
+        print(f"{tool:<16}{added:>7.2f}")
 
     times = quick[INSPECT].seconds / quick[OURS].seconds
     share = slow.calls / slow.busy_seconds / CEILING

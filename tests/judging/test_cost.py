@@ -1,6 +1,9 @@
 import pytest
 from genai_prices import Usage, calc_price
 
+from judgetrust.judging.cost import priced
+from judgetrust.records.judge import JudgeSettings
+from judgetrust.records.verdict import Tokens
 from tests.judging.scene import long_results
 
 
@@ -17,6 +20,15 @@ def test_dollars_are_the_published_price_of_what_was_billed(scene, api):
     expected = calc_price(usage, "claude-sonnet-5-5", provider_id="anthropic").total_price
     assert found.cost.usd == pytest.approx(float(expected))
     assert scene.judge().run_cost == found.cost
+
+
+@pytest.mark.parametrize("sent", [10, 200_000, 200_001])
+def test_a_long_prompt_is_priced_at_its_tier(sent):
+    settings = JudgeSettings(rubric="any", model="anthropic/claude-sonnet-4-5")
+    usage = Usage(input_tokens=sent, cache_read_tokens=5, output_tokens=700)
+    expected = calc_price(usage, "claude-sonnet-4-5", provider_id="anthropic").total_price
+    tokens = Tokens(input=sent - 5, cache_read=5, output=700)
+    assert priced(tokens, settings).usd == pytest.approx(float(expected))
 
 
 def test_an_unknown_price_is_not_zero(scene, api, cli):

@@ -20,22 +20,21 @@ def local(scene):
         model="openai/smollm2",
         base_url=f"http://127.0.0.1:{PORT}/v1",
         temperature=0,
-        max_tokens=60,
+        max_tokens=500,
         concurrency=1,
     )
     return scene
 
 
 def test_it_gives_verdicts_and_calibration_does_not_trust_them(local):
-    right = {n: n % 2 == 0 for n in range(1, 13)}
+    right = {n: n % 2 == 0 for n in range(1, 7)}
     sums = [
         result(str(n), input=f"What is {n} + {n}?", output=str(2 * n if good else 2 * n + 5))
         for n, good in right.items()
     ]
     run = local.run(sums)
     found = local.judge()
-    # A model this small sometimes rambles until it runs out of room.
-    assert found.verdicts >= 4
+    assert found.verdicts >= 4, found.causes
     assert found.missing == 0
     assert (found.cost.output > 0, found.cost.usd) == (True, None)
     assert {line.model for line in local.lines()} == {"smollm2"}
@@ -43,8 +42,8 @@ def test_it_gives_verdicts_and_calibration_does_not_trust_them(local):
     label(local.workspace, run, truth, random=True)
     (calibration,) = local.workspace.calibrate("r").calibrations
     assert calibration.status != "trusted"
-    # Twelve labels could certify no judge, so show too that this one is often not right.
-    assert calibration.counts.true_pass + calibration.counts.true_fail <= 9
+    # Six labels could certify no judge, so show too that this one gives no cause for trust.
+    assert calibration.counts.true_pass + calibration.counts.true_fail <= 4
     assert not local.workspace.gate("j").passed
 
 

@@ -1,5 +1,6 @@
 """judgetrust judge."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -40,6 +41,8 @@ def judge(
     as_json: AsJson = False,
 ) -> None:
     """Ask a judge for the verdicts that a run lacks. Safe to stop and run again."""
+    # The SDKs bring so many objects that frequent collections take a tenth of each call's time.
+    gc.set_threshold(20_000)
     try:
         with progress_bar("Judging") as progress:
             found = workspace().judge(

@@ -1,7 +1,10 @@
 """Tokens and dollars. An unknown price is None, never zero."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -15,6 +18,8 @@ _IMAGE_TOKENS = 1600
 # A reply with a little thinking, where no earlier reply shows better.
 USUAL_OUTPUT_TOKENS = 400
 _BATCH_DISCOUNT = 0.5
+# Price tiers begin at whole thousands of tokens.
+_SIZE_STEP = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,24 +89,56 @@ def priced(tokens: Tokens, settings: JudgeSettings) -> Tokens:
     return replace(tokens, usd=round(usd * (_BATCH_DISCOUNT if tokens.batch else 1), 9))
 
 
+class _Rates(NamedTuple):
+    """US dollars for a request, and for a token of each kind."""
+
+    request: float
+    input: float
+    cache_read: float
+    cache_write: float
+    output: float
+
+
 def _full_price(tokens: Tokens, settings: JudgeSettings) -> float | None:
     sent = tokens.input + tokens.cache_read + tokens.cache_write
     if price := settings.price:
         return (sent * price.input + tokens.output * price.output) / 1e6
+    # Anyone can serve a model under any name, so there the address says whose prices apply.
+    address = settings.base_url if settings.provider == "openai" else None
+    size = (max(0, sent - 1) // _SIZE_STEP + 1) * _SIZE_STEP
+    rates = _rates(settings.provider, settings.model_name, address, size, int(time.time() // 1800))
+    if rates is None:
+        return None
+    return (
+        rates.request
+        + tokens.input * rates.input
+        + tokens.cache_read * rates.cache_read
+        + tokens.cache_write * rates.cache_write
+        + tokens.output * rates.output
+    )
+
+
+@lru_cache(maxsize=4096)
+def _rates(
+    provider: str, model: str, address: str | None, size: int, half_hour: int
+) -> _Rates | None:
+    """Some prices go by a prompt's size or the time of day. Looking up each call's is too slow."""
     from genai_prices import Usage, calc_price
 
-    usage = Usage(
-        input_tokens=sent,
-        cache_read_tokens=tokens.cache_read,
-        cache_write_tokens=tokens.cache_write,
-        output_tokens=tokens.output,
-    )
+    def usd(**counts: int) -> float:
+        usage = Usage(**counts)
+        if address:
+            return float(calc_price(usage, model, provider_api_url=address).total_price)
+        return float(calc_price(usage, model, provider_id=provider).total_price)
+
     try:
-        if settings.provider == "openai" and settings.base_url:
-            # Anyone can serve a model under any name, so the address says whose prices apply.
-            found = calc_price(usage, settings.model_name, provider_api_url=settings.base_url)
-        else:
-            found = calc_price(usage, settings.model_name, provider_id=settings.provider)
+        request, plain = usd(input_tokens=0), usd(input_tokens=size)
     except LookupError:
         return None
-    return float(found.total_price)
+    return _Rates(
+        request=request,
+        input=(plain - request) / size,
+        cache_read=(usd(input_tokens=size, cache_read_tokens=size) - request) / size,
+        cache_write=(usd(input_tokens=size, cache_write_tokens=size) - request) / size,
+        output=(usd(input_tokens=size, output_tokens=size) - plain) / size,
+    )

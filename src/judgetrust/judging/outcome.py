@@ -52,6 +52,8 @@ class Judged(Work):
 
     run: str
     judge: str
+    repeats: int
+    batch: bool
     results: int
     # Results that no judge decides: they failed a code check, or have no work to grade.
     skipped: int

@@ -9,6 +9,7 @@ from itertools import count
 
 _SECONDS_BETWEEN_SLOWDOWNS = 1.0
 _RECOVERY_PER_REPLY = 0.2
+_STARTS_AT_ONCE = 2
 
 
 class StoppedError(Exception):
@@ -27,6 +28,7 @@ class Pace:
         self._in_flight = 0
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = count()
+        self._admitting = False
         self._slowed_at = float("-inf")
         self._stop = asyncio.Event()
         self.stopped = ""
@@ -72,17 +74,29 @@ class Pace:
     async def _enter(self, rank: int) -> None:
         ready = asyncio.get_running_loop().create_future()
         heapq.heappush(self._waiting, (rank, next(self._arrivals), ready))
-        self._admit()
+        self._admit_soon()
         await ready
 
     def _leave(self) -> None:
         self._in_flight -= 1
         # Not at once: the call that is leaving may be about to queue its result's other calls.
-        asyncio.get_running_loop().call_soon(self._admit)
+        self._admit_soon()
+
+    def _admit_soon(self) -> None:
+        if not self._admitting:
+            self._admitting = True
+            asyncio.get_running_loop().call_soon(self._admit)
 
     def _admit(self) -> None:
-        while self._waiting and self._in_flight < self.limit:
+        """A few in each pass of the loop. Calls that start together also come back together,
+        and then each waits while all the others are read.
+        """
+        self._admitting = False
+        for _ in range(_STARTS_AT_ONCE):
+            if not self._waiting or self._in_flight >= self.limit:
+                return
             ready = heapq.heappop(self._waiting)[2]
             if not ready.done():
                 self._in_flight += 1
                 ready.set_result(None)
+        self._admit_soon()

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import groupby
 
 from pydantic import BaseModel, ConfigDict, Field
+from pydantic.config import JsonDict
 
 from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.rendering import Section, pieces
@@ -72,12 +73,20 @@ _WORDS = {
 }
 
 
+# Small models repeat themselves until the room runs out, unless the server's grammar stops them.
+# These bounds are in the schema only: a longer reply is still a verdict.
+_FEW_QUOTES: JsonDict = {"maxItems": 3, "items": {"type": "string", "maxLength": 200}}
+_SHORT: JsonDict = {"maxLength": 500}
+
+
 class Reply(BaseModel):
     # The verdict comes last, so that it follows from the evidence.
     model_config = ConfigDict(defer_build=True)
 
-    evidence: list[str] = Field(description="Exact quotes from the result.")
-    explanation: str = Field(description="A short explanation.")
+    evidence: list[str] = Field(
+        description="Exact quotes from the result.", json_schema_extra=_FEW_QUOTES
+    )
+    explanation: str = Field(description="A short explanation.", json_schema_extra=_SHORT)
     verdict: VerdictAnswer
 
 
@@ -94,7 +103,7 @@ class Prompt:
 @cache
 def template_hash() -> str:
     # Not the JSON schema itself, whose layout is up to the installed pydantic.
-    fields = [(name, field.description) for name, field in Reply.model_fields.items()]
+    fields = [(name, f.description, f.json_schema_extra) for name, f in Reply.model_fields.items()]
     return digest([INSTRUCTIONS, _WORDS, fields, RENDERING_VERSION])
 
 

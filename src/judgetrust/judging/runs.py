@@ -59,6 +59,8 @@ def judge_run(
     return Judged(
         run=run.name,
         judge=judge.name,
+        repeats=repeats,
+        batch=batch,
         results=len(ids),
         skipped=skipped,
         verdicts=sum(each.passed + each.failed + each.unknown for each in tallies),

@@ -39,9 +39,15 @@ def describe_judged(judged: Judged) -> list[Block]:
         blocks.append(
             Bullets([f"{c.count:,}, first on {c.result}: {c.error}" for c in judged.causes])
         )
-    again = words.command("judge", judged.run, "--judge", judged.judge)
+    again = _same_command(judged)
     calibrate = words.command("calibrate", judged.run, "--judge", judged.judge)
     return [*blocks, Table([], _facts(judged)), NextStep(calibrate if judged.complete else again)]
+
+
+def _same_command(judged: Judged) -> str:
+    options = ["--repeats", str(judged.repeats)] if judged.repeats > 1 else []
+    options += ["--batch"] if judged.batch else []
+    return words.command("judge", judged.run, "--judge", judged.judge, *options)
 
 
 def _lead(judged: Judged) -> Text:
@@ -75,7 +81,7 @@ def _spent(cost: Cost) -> str:
 
 def _dry_run(judged: Judged, estimate: Cost) -> list[Block]:
     who = f"{judged.judge} on {judged.run}"
-    step = NextStep(words.command("judge", judged.run, "--judge", judged.judge))
+    step = NextStep(_same_command(judged))
     if not estimate.calls:
         return [Text(f"Dry run. {who} would make no call.", "good"), step]
     lead = f"Dry run. {who} would make {counted(estimate.calls, 'call')}"

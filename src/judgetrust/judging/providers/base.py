@@ -6,6 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
@@ -27,8 +28,9 @@ M = TypeVar("M", bound=BaseModel)
 Request = dict[str, Any]
 Send = Callable[[Request], Awaitable[Any]]
 
-# It logs each failed attempt as an error. We report them, once.
-logging.getLogger("instructor").addHandler(logging.NullHandler())
+# instructor logs each failed attempt as an error. Ours are retried or reported, so they are muted.
+_ours = ContextVar("ours", default=False)
+logging.getLogger("instructor.v2.retry").addFilter(lambda _: not _ours.get())
 
 
 @dataclass(kw_only=True)
@@ -89,6 +91,7 @@ class Provider(ABC):
             self.check_ending(response)
             return response
 
+        muted = _ours.set(True)
         try:
             attempt.value = await self._create(
                 response_model=_prepared(shape),
@@ -101,6 +104,8 @@ class Provider(ABC):
             known = cause if isinstance(cause, Failure) else self.failure(cause)
             # A copy, since a traceback would keep the whole request alive.
             attempt.failure = (known or Failure("invalid", _what_is_wrong(cause))).bare()
+        finally:
+            _ours.reset(muted)
         return attempt
 
     async def request(self, prompt: Prompt, shape: type[BaseModel], room: int) -> Request:

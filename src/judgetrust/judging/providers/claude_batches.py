@@ -47,12 +47,11 @@ class ClaudeBatches:
         if datetime.now(UTC) - datetime.fromisoformat(batch.sent_at) > _RESULTS_LAST:
             return None
         unended = [batch.id] if batch.id else await self._retried(lambda: self._alike(batch))
-        unended = [id_ for id_ in unended if id_ not in others]
+        unended = [each for each in unended if each not in others]
         pause = FIRST_POLL
         while unended:
-            for id_ in list(unended):
-                has_ended = await self._retried(partial(self._has_ended, id_))
-                if has_ended:
+            for id_ in tuple(unended):
+                if await self._has_ended(id_):
                     if batch.id or await self._retried(partial(self._bears, id_, batch.mark)):
                         return id_
                     unended.remove(id_)
@@ -83,7 +82,8 @@ class ClaudeBatches:
         return found
 
     async def _has_ended(self, id_: str) -> bool:
-        return (await self._batches.retrieve(id_)).processing_status == "ended"
+        batch = await self._retried(lambda: self._batches.retrieve(id_))
+        return batch.processing_status == "ended"
 
     async def _bears(self, id_: str, mark: str) -> bool:
         results = await self._batches.results(id_)
