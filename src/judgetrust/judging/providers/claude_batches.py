@@ -52,7 +52,9 @@ class ClaudeBatches:
         while unended:
             for id_ in tuple(unended):
                 if await self._has_ended(id_):
-                    if batch.id or await self._retried(partial(self._bears, id_, batch.mark)):
+                    if id_ == batch.id or await self._retried(
+                        partial(self._bears, id_, batch.mark)
+                    ):
                         return id_
                     unended.remove(id_)
             await asyncio.sleep(pause if unended else 0)
