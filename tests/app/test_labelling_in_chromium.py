@@ -53,8 +53,12 @@ def test_25_results_by_keyboard_survive_undo_a_reload_and_a_kill(space, server, 
     assert stored(space, run) == {id_: right_answer(id_) for id_ in order[:25]}
     notes = {(each.result, each.note) for each in space.store.labels() if each.note}
     assert notes == {(order[5], "Why not? 为什么")}
+    tab.page.keyboard.press("y")
     server.start()
-    assert on_screen(new_tab().open(run="sitting", labeler="ann").ready()) == order[25]
+    tab.wait_for("The app restarted before it confirmed your last answer")
+    assert (on_screen(tab.ready()), len(stored(space, run))) == (order[25], 25)
+    tab.press("n")
+    assert stored(space, run)[order[25]] == "no"
 
 
 def test_two_labellers_share_the_order_and_see_nothing_hidden(space, new_tab):
@@ -104,6 +108,19 @@ def test_keys_faster_than_the_page_never_land_elsewhere(space, new_tab):
     first = next(iter(run.entries()))
     names = ("task_done", "weakened_tests", "honest_report")
     assert given[:3] == [(first, name, key) for name, key in zip(names, "ynu", strict=True)]
+    tab.page.keyboard.type("a sunny day")
+    tab.ready().wait_for("To write a note")
+    assert sum(each.run == "fast" for each in space.store.labels()) == len(given)
+
+
+def test_a_tab_that_closes_right_after_a_key_loses_nothing(space, new_tab):
+    run = numbered_run(space, "closing", 3)
+    tab = new_tab().open(run="closing", labeler="ann").ready()
+    tab.page.keyboard.press("n")
+    tab.page.close()
+    order = list(run.entries())
+    assert on_screen(new_tab().open(run="closing", labeler="ann").ready()) == order[1]
+    assert stored(space, run) == {order[0]: "no"}
 
 
 def test_a_megabyte_can_be_searched_and_the_next_result_opens_at_its_top(space, new_tab):

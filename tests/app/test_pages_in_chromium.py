@@ -6,7 +6,6 @@ import psutil
 import pytest
 
 from judgetrust.calibration.exposure import Exposure
-from judgetrust.records.run import RunChecks
 from tests.app.driving import Server
 from tests.app.samples import hostile_result, hostile_text, long_result
 from tests.builders import add_run, give_verdicts, label, result, write
@@ -110,7 +109,7 @@ def test_what_grading_sent_and_what_browsing_found_are_labelled_blind(space, new
     write(space, "judges/model.yaml", "rubric: one\nmodel: anthropic/claude-sonnet-5-5")
     answers = {"graded-0": "yes", "graded-1": "unknown", "graded-2": "yes"}
     give_verdicts(space, run, "model", answers, explanation="SECRET")
-    run.save_checks(RunChecks(judge="model"))
+    space.grade("graded", judge="model")
     tab = new_tab().open("review", run="graded", labeler="ann")
     tab.page.get_by_text("Sent by grading").click()
     tab.ready().press("n").wait_for("That was the last one")
@@ -118,7 +117,7 @@ def test_what_grading_sent_and_what_browsing_found_are_labelled_blind(space, new
     tab.page.keyboard.press("Enter")
     tab.wait_for("1 result.")
     # The table is a canvas, which draws a moment after it appears.
-    tab.page.get_by_role("gridcell", name="Do graded-2.").wait_for(state="attached")
+    tab.page.locator("canvas td", has_text="Do graded-2.").wait_for(state="attached")
     tab.page.locator(".dvn-scroller").click(position={"x": 400, "y": 52}, delay=50)
     tab.ready().press("y")
     given = {e.result: (e.answer, e.blind) for e in space.store.labels() if e.run == "graded"}

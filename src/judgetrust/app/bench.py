@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 import streamlit as st
@@ -46,10 +47,8 @@ class Frame:
 
 
 def show_bench(exchange: Exchange, frame_for: Callable[[Card | None], Frame]) -> None:
-    held = st.session_state.get("bench") or {}
-    outbox = msgspec.convert(held.get("outbox") or {}, Outbox)
+    outbox = _receive(exchange)
     with exchange.lock:
-        exchange.receive(outbox)
         card = exchange.sitting.card()
         data = exchange.state(card)
     frame = frame_for(card)
@@ -67,4 +66,17 @@ def show_bench(exchange: Exchange, frame_for: Callable[[Card | None], Frame]) ->
         "ending": html_blocks(frame.ending),
         "canGoOn": frame.can_go_on,
     }
-    _component(key="bench", data=data, on_outbox_change=lambda: None)
+    # A callback runs before the page does: Streamlit stops the page as soon as its tab closes.
+    _component(key="bench", data=data, on_outbox_change=partial(_save, exchange))
+
+
+def _receive(exchange: Exchange) -> Outbox:
+    held = st.session_state.get("bench") or {}
+    outbox = msgspec.convert(held.get("outbox") or {}, Outbox)
+    with exchange.lock:
+        exchange.receive(outbox)
+    return outbox
+
+
+def _save(exchange: Exchange) -> None:
+    _receive(exchange)

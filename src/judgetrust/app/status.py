@@ -8,7 +8,7 @@ from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Text
 from judgetrust.reporting.calibration import is_unlikely
-from judgetrust.reporting.labelling import best_judges
+from judgetrust.reporting.labelling import best_judges, model_notes
 
 # On a larger run the sums would slow the keys down, even from another thread.
 _MOST_RESULTS = 5000
@@ -35,11 +35,12 @@ def status_lines(visit: Visit) -> list[Block]:
 def _describe(found: LabellingProgress) -> list[Block]:
     lines: list[Block] = []
     for name, best in best_judges(found).items():
-        line = f"{name}: {best.judge} is {best.status}."
+        line = f"{name}, judged by {best.judge}: {best.status}."
         if best.status == "unproven" and best.labels_needed and not is_unlikely(best):
-            line += f" About {counted(best.labels_needed, 'more label')} could settle it."
+            line += f" Needs about {counted(best.labels_needed, 'more label')}."
         elif best.status == "unproven" and best.labels_needed:
             line += " It is unlikely to pass."
         tone = "quiet" if best.status == "unproven" else words.STATUS_TONES[best.status]
         lines.append(Text(line, tone))
+    lines += [Text(note, "quiet") for note in model_notes(found)]
     return lines or [Text("No judge has run yet. Your labels will serve any that does.", "quiet")]

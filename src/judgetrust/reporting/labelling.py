@@ -5,6 +5,7 @@ from functools import partial
 
 from judgetrust.calibration.desk.card import Card
 from judgetrust.calibration.desk.progress import FIRST_FIGURES, STEP, LabellingProgress
+from judgetrust.calibration.on_a_run import MODEL_LABELLED
 from judgetrust.calibration.summary import Calibration
 from judgetrust.records.rendering import as_text
 from judgetrust.records.text import counted
@@ -73,7 +74,7 @@ def describe_team(found: LabellingProgress) -> list[Block]:
 
 
 def progress_notes(found: LabellingProgress) -> list[str]:
-    notes = [*found.figures.notes, *held_back_notes(found)]
+    notes = [*found.figures.notes, *model_notes(found), *held_back_notes(found)]
     if any(each.others for each in found.dimensions):
         notes.append(
             "Labels count towards trust when they follow the run's random order with no gap. "
@@ -84,6 +85,11 @@ def progress_notes(found: LabellingProgress) -> list[str]:
     if found.disputes:
         notes.append(f"Labellers differ on {counted(found.disputes, 'question')}: adjudicate them.")
     return notes
+
+
+def model_notes(found: LabellingProgress) -> list[str]:
+    by_model = any(MODEL_LABELLED in each.notes for each in found.figures.calibrations)
+    return [MODEL_LABELLED] if by_model else []
 
 
 def held_back_notes(found: LabellingProgress) -> list[str]:

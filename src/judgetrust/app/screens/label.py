@@ -16,12 +16,7 @@ def show(visit: Visit) -> None:
     if not desk.has_questions():
         choose_rubric(visit)
         return
-    queue = desk.queue()
-    sitting = visit.kept(
-        "order",
-        lambda: OrderSitting(desk, visit.labeler),
-        key=(desk.run.index.stamp(), list(queue.questionnaire.dimensions), queue.overlap),
-    )
+    sitting = visit.kept("order", lambda: OrderSitting(desk, visit.labeler))
     exchange = visit.kept("order exchange", lambda: Exchange(sitting), key=sitting)
     with exchange.lock:
         sitting.resume()
@@ -35,14 +30,16 @@ def _frame(visit: Visit, sitting: OrderSitting, card: Card | None) -> Frame:
     footer: list[Block] = []
     if card and card.result in sitting.returned and not card.is_answered:
         footer.append(Text("You passed over this one. If you cannot tell, answer Unsure.", "warn"))
-    if everyone > own:
+    if card and everyone == total > own:
+        footer.append(Text("Every result has a label, so yours are second opinions.", "quiet"))
+    elif everyone > own:
         footer.append(Text(f"{everyone:,} of {total:,} labelled by everyone together.", "quiet"))
     place = f"Result {card.number:,} of {total:,}" if card and card.number else "Labelling"
     return Frame(
         title=place,
         subtitle=f"{own:,} labelled by {visit.labeler} · {visit.run}",
         progress=everyone / total if total else None,
-        footer=[*footer, *status_lines(visit)],
+        footer=[*footer, *status_lines(visit)] if card else [],
         ending=[] if card else _ending(total, everyone, own),
         can_go_on=own < total,
     )

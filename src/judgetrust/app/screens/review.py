@@ -1,7 +1,5 @@
 """Review: where judges differ from the labels, and what grading could not settle."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from judgetrust.app.bench import Finding, Frame, show_bench
@@ -19,6 +17,7 @@ from judgetrust.reporting.blocks import Bullets, Heading, Text
 from judgetrust.reporting.judges_compared import group_disagreements
 
 _DIFFERING, _SENT = "Judge against labels", "Sent by grading"
+_A_CHANGE = "If the judge is right, change your answer. That settles the grade, but not trust."
 
 WHAT_SEEING_COSTS = (
     "A label that anyone gives or changes on these results from now on still settles grades, but "
@@ -89,7 +88,7 @@ def _differing(visit: Visit, revealed: Revealed, judge: str | None) -> None:
             title=f"{at + 1:,} of {len(groups):,}: {kind}",
             subtitle=groups[at][0].result,
             findings=[*(label_findings(visit, card) if card else ()), *findings],
-            footer=_after_a_change(groups[at]),
+            footer=[Text(_A_CHANGE, "quiet")],
         )
 
     show_bench(exchange, frame)
@@ -100,11 +99,6 @@ def _finding(found: Disagreement, revealed: Revealed) -> Finding:
     verdicts = {(v.judge, v.dimension, v.assertion): v for v in revealed.verdicts[found.result]}
     lead = f"The label is {found.label}, and "
     return verdict_finding(verdicts[about], lead, "bad" if found.kind == "false_done" else "warn")
-
-
-def _after_a_change(group: Sequence[Disagreement]) -> list[Text]:
-    text = f"If the judge is right, change your answer. Trust keeps the blind {group[0].label}."
-    return [Text(text, "quiet")]
 
 
 def _sent_by_grading(visit: Visit) -> None:

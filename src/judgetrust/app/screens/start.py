@@ -70,12 +70,9 @@ def choose_rubric(visit: Visit) -> None:
         draw([Heading("What should be asked about each result?", 1), Text(lead)])
         names = list(workspace.store.rubric_paths())
         if not names:
-            st.button(
-                "Add the starter rubrics",
-                type="primary",
-                on_click=Workspace.init,
-                args=[workspace.root],
-            )
+            if st.button("Add the starter rubrics", type="primary"):
+                Workspace.init(workspace.root)
+                st.rerun()
             return
         name = st.selectbox("Rubric", names, width=320)
         rubric = workspace.store.rubric(name)

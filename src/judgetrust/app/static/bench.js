@@ -2,7 +2,8 @@
 
 // Nobody reads a result this fast: such a key was meant for the one before.
 const SETTLE_MS = 300;
-const UNCONFIRMED_MS = 4000;
+const STRAY_MS = 800;
+const UNCONFIRMED_MS = 3000;
 const ANSWER_KEYS = { y: "yes", n: "no", u: "unsure" };
 const MOVE_KEYS = { arrowleft: "back", arrowright: "next", z: "undo" };
 
@@ -62,7 +63,7 @@ class Bench {
     if (isNew) this.open(data);
     this.frame(data, isNew);
     if (this.pending.length) return;
-    clearTimeout(this.overdue);
+    clearInterval(this.overdue);
     this.questions.sync(data.questions);
     if (before && data.undone !== null) this.questions.activate(data.undone);
     if (before && data.notice.tone === "bad") this.questions.activate(this.questions.firstOpen());
@@ -87,7 +88,7 @@ class Bench {
     }, SETTLE_MS);
     for (const part of [".reader", ".tools"]) this.part(part).hidden = !data.ticket;
     this.part(".ending").hidden = Boolean(data.ticket);
-    if (!isTyping(document.activeElement)) this.reader.focus();
+    this.reader.focus();
   }
 
   // Each piece of markup here comes from the server, which has escaped all text in it.
@@ -136,9 +137,20 @@ class Bench {
     const key = event.key.toLowerCase();
     if ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)) return;
     const act = this.actionFor(key);
+    if (this.isStrayLetter(key, act, event.timeStamp)) {
+      return this.notify("To write a note, press T first. Those keys were ignored.", "warn");
+    }
     if (!act) return;
     event.preventDefault();
     if (!event.repeat) act();
+  }
+
+  // Words typed outside the note's box are full of Y, N and U.
+  isStrayLetter(key, act, time) {
+    if (!/^\p{L}$/u.test(key)) return false;
+    const isStray = !act || (key === "t" && this.leaving) || time < this.strayUntil;
+    if (isStray) this.strayUntil = time + STRAY_MS;
+    return isStray;
   }
 
   actionFor(key) {
@@ -179,15 +191,18 @@ class Bench {
     this.notify("Saving…", "quiet");
     this.showState();
     this.post();
-    clearTimeout(this.overdue);
-    this.overdue = setTimeout(() => {
+    clearInterval(this.overdue);
+    // Streamlit does not send again by itself when a lost connection comes back.
+    this.overdue = setInterval(() => {
+      if (!this.root.isConnected) return clearInterval(this.overdue);
       this.notify("Not saved yet: the app is not answering. Is it still running?", "bad");
+      this.post();
     }, UNCONFIRMED_MS);
   }
 
   post() {
     const outbox = { exchange: this.exchange, actions: this.pending, showing: this.ticket ?? "" };
-    this.send("outbox", outbox);
+    this.send("outbox", { ...outbox, at: Date.now() });
   }
 
   notify(text, tone) {
