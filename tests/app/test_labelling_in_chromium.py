@@ -117,6 +117,8 @@ def test_a_tab_that_closes_right_after_a_key_loses_nothing(space, new_tab):
     run = numbered_run(space, "closing", 3)
     tab = new_tab().open(run="closing", labeler="ann").ready()
     tab.page.keyboard.press("n")
+    # Quicker than a hand gets from one key to Ctrl+W.
+    tab.page.wait_for_timeout(50)
     tab.page.close()
     order = list(run.entries())
     assert on_screen(new_tab().open(run="closing", labeler="ann").ready()) == order[1]

@@ -140,6 +140,6 @@ def test_a_wording_is_tried_and_then_saved(space, api, new_tab):
     assert "It only says so." not in rubric.read_text(encoding="utf-8")
     assert ("revised-0" in tab.received, "revised-1" in tab.received) == (True, False)
     tab.click("Save to the rubric")
-    tab.wait_for("Saved to rubrics/mine.yaml")
+    tab.page.get_by_text("Saved to rubrics/mine.yaml", exact=True).wait_for()
     assert space.store.rubric("mine").dimensions["fine"].no_when == "It only says so."
     assert len(api.requests) == 2
