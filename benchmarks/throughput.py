@@ -10,7 +10,6 @@ from benchmarks.judging_work import (
     PYDANTIC_EVALS,
     QUESTIONS,
     RESULT_CHARACTERS,
-    TOOLS,
 )
 
 IN_FLIGHT = 64
@@ -47,20 +46,17 @@ def main() -> int:
     heading(f"No latency, {IN_FLIGHT} in flight, results of about 4,000 tokens")
     with fake_api(0) as url:
         quick = {tool: run(tool, url, many) for tool in (OURS, INSPECT)}
-        # No target rests on it, so it gets fewer calls, to keep the benchmark short.
+        small = run(OURS, url, few)
+        # Runs that no target rests on get fewer calls, to keep the benchmark short.
         run(PYDANTIC_EVALS, url, few)
     heading(f"{LATENCY * 1000:.0f} ms a call: the ceiling is {CEILING:.0f} calls/s")
     with fake_api(LATENCY) as url:
         slow = run(OURS, url, many)
-        # These smaller runs also show how memory grows.
-        small = {tool: run(tool, url, few) for tool in TOOLS}
+        for peer in (INSPECT, PYDANTIC_EVALS):
+            run(peer, url, few)
 
-    megabytes = (many - few) * RESULT_CHARACTERS / 1e6
-    growth = {t: (quick[t].peak_megabytes - small[t].peak_megabytes) / megabytes for t in quick}
-    print(f"\nPeak memory added for each byte of {megabytes:.0f} MB more transcripts")
-    for tool, added in growth.items():
-        print(f"{tool:<16}{added:>7.2f}")
-
+    more_transcripts = (many - few) * RESULT_CHARACTERS / 1e6
+    growth = (quick[OURS].peak_megabytes - small.peak_megabytes) / more_transcripts
     times = quick[INSPECT].seconds / quick[OURS].seconds
     share = slow.calls / slow.busy_seconds / CEILING
     print()
@@ -74,8 +70,9 @@ def main() -> int:
             share >= SHARE_OF_CEILING,
         ),
         verdict(
-            f"Memory: {growth[OURS]:.2f} for each byte; target under {GROWTH_PER_TRANSCRIPT_BYTE}",
-            growth[OURS] < GROWTH_PER_TRANSCRIPT_BYTE,
+            f"Memory: {growth:.2f} bytes more for each further byte of transcript; "
+            f"target under {GROWTH_PER_TRANSCRIPT_BYTE}",
+            growth < GROWTH_PER_TRANSCRIPT_BYTE,
         ),
     ]
     return int(not all(met))
