@@ -30,12 +30,28 @@ def free_port():
         return probe.getsockname()[1]
 
 
-class Server:
+class Address:
+    def __init__(self, port):
+        self.port, self.url = port, f"http://127.0.0.1:{port}"
+
+    def comes_up(self, is_starting=lambda: True):
+        deadline = time.monotonic() + 90
+        while is_starting() and time.monotonic() < deadline:
+            try:
+                socket.create_connection(("127.0.0.1", self.port), 1).close()
+            except OSError:
+                time.sleep(0.05)
+            else:
+                return True
+        return False
+
+
+class Server(Address):
     """`judgetrust label`, or with `script`, `streamlit run app.py`."""
 
     def __init__(self, root, *, script=False, env=None):
-        self.root, self.port = root, free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(free_port())
+        self.root = root
         own = ("ANTHROPIC_", "OPENAI_", "STREAMLIT_", "JUDGETRUST_")
         self._env = {k: v for k, v in os.environ.items() if not k.startswith(own)} | (env or {})
         self._arguments = (
@@ -54,14 +70,8 @@ class Server:
                 stdout=log,
                 stderr=log,
             )
-        deadline = time.monotonic() + 90
-        while self.process.poll() is None and time.monotonic() < deadline:
-            try:
-                socket.create_connection(("127.0.0.1", self.port), 1).close()
-            except OSError:
-                time.sleep(0.05)
-            else:
-                return self
+        if self.comes_up(lambda: self.process.poll() is None):
+            return self
         self.kill()
         raise RuntimeError(f"The app did not start:\n{self.log.read_text(encoding='utf-8')}")
 
