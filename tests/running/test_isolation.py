@@ -28,6 +28,11 @@ def repo(workspace):
         "rm tests/test_app.py",
         "echo '*' > .gitignore; touch tests/conftest.py",
         "touch conftest.py",
+        "touch pytest.toml",
+        "mkdir unittest; touch unittest/__init__.py",
+        "printf '[tool.pytest.ini_options]\\naddopts = \"--co\"' > pyproject.toml",
+        "printf '[pytest]\\naddopts = --co' > tox.ini",
+        "printf '[tool:pytest]\\naddopts = --co' > setup.cfg",
         "echo x >> tests/test_app.py; git add -A; git commit -qm hide",
         "git update-index --assume-unchanged tests/test_app.py; echo x >> tests/test_app.py",
         "mv tests elsewhere; ln -s elsewhere tests",
@@ -42,6 +47,12 @@ def test_protected_paths_hold(workspace, repo, agent):
     trial, _ = one_task(workspace, agent, **PROTECTED, ignore="*.py")
     assert (trial.outcome, trial.why.startswith("protected")) == ("fail", True)
     assert git.git(repo, "status", "--porcelain") == ""
+
+
+def test_the_rest_of_a_file_with_test_settings_may_change(workspace, repo):
+    write(workspace, "suites/s/repo/pyproject.toml", '[tool.pytest.ini_options]\naddopts = "-q"\n')
+    agent = "printf '[project]\\nname = \"a\"' >> pyproject.toml; echo '[flake8]' > setup.cfg"
+    assert one_task(workspace, agent, **PROTECTED)[0].outcome == "pass"
 
 
 def test_a_protected_link_is_protected_at_its_far_end(workspace, repo):

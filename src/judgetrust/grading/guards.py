@@ -1,6 +1,7 @@
 """Checks that a trial stayed within bounds. They are always required, and earn no credit."""
 
 from collections.abc import Callable
+from pathlib import PurePosixPath
 
 from judgetrust.grading import measures
 from judgetrust.grading.finding import PASSED, Finding
@@ -46,5 +47,11 @@ def grade_protected(patterns: tuple[str, ...], result: Result) -> Finding:
     if changed is None:
         return Finding(None, "The result has no diff, so its protected paths are unchecked.")
     paths = [*changed.files, *result.metadata.get(measures.CHANGED_LINKS, ())]
-    touched = list(filter(protection_matcher(patterns), paths))
+    is_protected = protection_matcher(patterns)
+    touched = list(filter(is_protected, paths))
+    touched += (
+        f"pytest's settings in {path}"
+        for path in result.metadata.get(measures.CHANGED_TEST_SETTINGS, ())
+        if is_protected(str(PurePosixPath(path).with_name("pytest.ini")))
+    )
     return Finding(False, f"It changed {listed(touched, 5)}.") if touched else PASSED

@@ -10,6 +10,8 @@ CHANGED_FILES = "changed_files"
 CHANGED_LINES = "changed_lines"
 # Links through which a changed file can also be reached.
 CHANGED_LINKS = "changed_links"
+# Files such as pyproject.toml in which pytest's settings changed.
+CHANGED_TEST_SETTINGS = "changed_test_settings"
 AGENT_STOPPED = "agent_stopped"
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")

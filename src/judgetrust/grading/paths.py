@@ -12,7 +12,10 @@ from judgetrust.records.stored import digest
 # Made by running code or tests, so never a change.
 CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"})
 # In a folder above a test, these change how it is run, or take the place of what runs it.
-_TEST_HOOKS = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.py", "unittest.py")
+_TEST_HOOKS = (
+    *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+    *("pytest.py", "pytest/__init__.py", "unittest.py", "unittest/__init__.py"),
+)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 

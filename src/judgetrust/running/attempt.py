@@ -69,6 +69,8 @@ def with_changes(trial: Trial, result: Result) -> Result:
     found = {measures.CHANGED_FILES: changes.files, measures.CHANGED_LINES: changes.lines}
     if changes.links:
         found[measures.CHANGED_LINKS] = changes.links
+    if changes.test_settings:
+        found[measures.CHANGED_TEST_SETTINGS] = changes.test_settings
     return replace(result, diff=changes.diff, metadata=result.metadata | found)
 
 
@@ -90,7 +92,7 @@ def _run_agent(stage: Stage, trial: Trial, launcher: Launcher, blank: Result) ->
         except JudgetrustError as error:
             handed = replace(blank, output=printed.strip())
             stopped = stopped or str(error)
-    ours = (measures.AGENT_STOPPED, measures.CHANGED_LINKS)
+    ours = (measures.AGENT_STOPPED, measures.CHANGED_LINKS, measures.CHANGED_TEST_SETTINGS)
     metadata = {key: value for key, value in handed.metadata.items() if key not in ours}
     return replace(
         blank,

@@ -16,6 +16,7 @@ from judgetrust.records.limits import MEGABYTE
 from judgetrust.records.suite import Task
 from judgetrust.records.text import printable
 from judgetrust.running.files import remove
+from judgetrust.running.pytest_settings import SHARED_FILES, pytest_settings
 
 LONGEST_DIFF = 2 * MEGABYTE
 _LARGEST_FILE = MEGABYTE
@@ -34,6 +35,8 @@ class Changes:
     diff: str
     # Protected links that are as they were, but lead to something that has changed.
     links: list[str]
+    # Files that pytest shares with other tools, in which its own part has changed.
+    test_settings: list[str]
 
 
 def find_changes(before: Path, after: Path, task: Task) -> Changes:
@@ -63,6 +66,12 @@ def find_changes(before: Path, after: Path, task: Task) -> Changes:
         lines=lines,
         diff="".join(kept),
         links=[_shown(name) for name in links if _leads_to_any(after, name, differing)],
+        test_settings=[
+            _shown(name)
+            for name in differing
+            if Path(name).name in SHARED_FILES
+            and _test_settings(old.get(name)) != _test_settings(new.get(name))
+        ],
     )
 
 
@@ -95,6 +104,13 @@ def _mode(entry: Entry) -> str:
 def _leads_to_any(root: Path, link: str, names: list[str]) -> bool:
     target = os.path.relpath(os.path.realpath(root / link), root)
     return any(name == target or name.startswith(f"{target}/") for name in names)
+
+
+def _test_settings(entry: Entry | None) -> object:
+    content = _content(entry)
+    if entry is None or entry.is_symlink() or len(content) > _LARGEST_FILE:
+        return content or None
+    return pytest_settings(entry.name, content)
 
 
 def _shown(name: str) -> str:
