@@ -1,6 +1,7 @@
 import asyncio
 import json
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -103,8 +104,37 @@ def test_a_function_as_the_agent_inside_an_event_loop(workspace, monkeypatch):
         return workspace.run("s", agent=solve)
 
     assert counts(asyncio.run(run())) == {"pass": 3}
-    with pytest.raises(JudgetrustError, match="top level of a"):
-        workspace.run("s", agent=lambda prompt: prompt)
+
+
+def test_a_closure_is_copied_afresh_for_each_trial(workspace):
+    def agent(ending):
+        seen = []
+
+        async def solve(prompt):
+            seen.append(prompt)
+            return "".join(seen) + ending
+
+        return solve
+
+    suite(workspace, tasks=[{"id": "t", "prompt": "ab", "graders": [{"exact": "ab!"}]}])
+    assert counts(workspace.run("s", agent=agent("!"), trials=2)) == {"pass": 2}
+    assert counts(workspace.run("s", agent=agent("?"), trials=1)) == {"fail": 1}
+    assert workspace.compare("s-1", "s-2").agent_changes == ["function solve changed"]
+
+
+def test_a_callable_that_no_trial_could_call_is_refused(workspace, monkeypatch):
+    suite(workspace, tasks=[{"id": "t", "prompt": "ab", "check": "true"}])
+    lock = threading.Lock()
+    with pytest.raises(JudgetrustError, match="cannot be copied"):
+        workspace.run("s", agent=lambda prompt: lock.locked())
+    write(workspace, "needy.py", "import os\nos.environ['NEEDED']\ndef solve(prompt): pass")
+    monkeypatch.syspath_prepend(workspace.root)
+    monkeypatch.setenv("NEEDED", "1")
+    from needy import solve
+
+    with pytest.raises(JudgetrustError, match="KeyError: 'NEEDED'"):
+        workspace.run("s", agent=solve)
+    assert not workspace.store.runs()
 
 
 @pytest.mark.parametrize("form", ["json", "stream-json"])

@@ -41,7 +41,7 @@ class Grading(WorkspacePart):
     ) -> "GradeView":
         """Run a suite's agent on its tasks, then grade. A run that was stopped goes on.
 
-        `agent` is a command, or a function in a file, to use in place of the suite's.
+        `agent` is a command, or a callable that takes the prompt, to use in place of the suite's.
         """
         from judgetrust.api.grade_views import GradeView
         from judgetrust.grading.ci import check_min_pass_rate

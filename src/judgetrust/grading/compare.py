@@ -227,9 +227,10 @@ def _agent_changes(before: _Side, after: _Side) -> list[str]:
     changes = []
     for name in old | new:
         was, now = old.get(name, "none"), new.get(name, "none")
-        # Of files and variables we keep only a hash. Another script is another command.
-        is_hashed = name.startswith(("file ", "$"))
-        if was == now or (name.startswith("file ") and "none" in (was, now)):
+        # Of code and variables we keep only a hash. Another script is another command.
+        is_code = name.startswith(("file ", "function "))
+        is_hashed = is_code or name.startswith("$")
+        if was == now or (is_code and "none" in (was, now)):
             continue
         changes.append(f"{name} changed" if is_hashed else f"{name}: {was}, then {now}")
     return changes

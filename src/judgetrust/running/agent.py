@@ -1,6 +1,5 @@
 """How a suite's agent is started, and the facts that say which agent it was."""
 
-import inspect
 import os
 import re
 import shlex
@@ -17,9 +16,9 @@ from judgetrust.records.suite import Agent
 from judgetrust.records.text import one_line
 from judgetrust.running import environment
 from judgetrust.running.environment import Secrets
+from judgetrust.running.function import CALLER, PackedFunction, name_of
 from judgetrust.storage.suites import SuiteFile
 
-_CALLER = Path(__file__).with_name("call_agent.py")
 _WORD = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|<>()])+""", re.DOTALL)
 _BEFORE_A_PROGRAM = re.compile(r"(^|[;&|(\n])\s*((\w+=\S*|exec|env|time|timeout \S+)\s+)*\Z")
 _BEFORE_A_SCRIPT = re.compile(
@@ -80,32 +79,33 @@ def as_agent(agent: str | Callable[..., object], like: Agent | None) -> Agent:
             raise JudgetrustError("--agent is empty. Give a command, such as 'python agent.py'.")
         output = like.output if like and not _CLAUDE_JSON.search(agent) else None
         return Agent(command=agent, env=env, output=output)
-    source = inspect.getsourcefile(agent) if inspect.isfunction(agent) else None
-    if not (source and Path(source).is_file() and agent.__qualname__.isidentifier()):
-        raise JudgetrustError(
-            "Each trial calls the agent in a process of its own, so it must be a function at the "
-            "top level of a .py file. Move it there and import it."
-        )
-    name = f"{Path(source).name}:{agent.__name__}"
-    return Agent(python=f"{Path(source).resolve()}:{agent.__name__}", name=name, env=env)
+    if not callable(agent):
+        raise JudgetrustError("`agent` is a command, or a function that takes the prompt.")
+    return Agent(python=name_of(agent), env=env)
 
 
 class Launcher:
-    def __init__(self, suite: SuiteFile, agent: Agent, secrets: Secrets) -> None:
+    def __init__(
+        self, suite: SuiteFile, agent: Agent, secrets: Secrets, function: PackedFunction | None
+    ) -> None:
+        """With a `function`, the agent's `python` is only its name."""
         self._agent, self._home, self._secrets = agent, suite.folder.resolve(), secrets
+        self._function = function
         self.variables = environment.named(agent.env, suite.path)
         self._text = secrets.hide(agent.command or agent.python or "")
         self.name = agent.name or one_line(self._text, 80)
         is_claude = _CLAUDE_JSON.search(agent.command or "")
         self.output = agent.output or ("claude-code" if is_claude else "text")
-        self._files = self._own_files(suite.path)
+        self._files = [] if function else self._own_files(suite.path)
 
     def command(self, folder: Path) -> str | list[str]:
+        if self._function:
+            return self._function.command()
         if self._agent.command:
             return locate(self._agent.command, self._home, folder)[0]
         module, _, function = (self._agent.python or "").rpartition(":")
         module = str(self._home / module) if module.endswith(".py") else module
-        return [sys.executable, "-P", str(_CALLER), str(self._home), module, function]
+        return [sys.executable, "-P", str(CALLER), "import", str(self._home), module, function]
 
     def facts(self) -> dict[str, str]:
         """One entry for each thing that someone might change between two runs."""
@@ -115,6 +115,7 @@ class Launcher:
         return {
             "command": " ".join(_FLAG.sub("", self._text).split()),
             **flags,
+            **({f"function {self.name}": digest(self._function.version)} if self._function else {}),
             **{f"file {path.name}": content_hash(path) for path in self._files},
             **{
                 f"${name}": "set" if environment.is_secret(name) else digest(value)

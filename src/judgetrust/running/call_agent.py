@@ -1,4 +1,8 @@
-"""Calls a Python agent. Run as a script, in the trial's folder: call_agent.py HOME MODULE FUNCTION.
+"""Calls a Python agent. Run as a script, in the trial's folder, in one of these ways:
+
+    call_agent.py import HOME MODULE FUNCTION
+    call_agent.py call IMPORTS PICKLE
+    call_agent.py load IMPORTS PICKLE      only to see that it loads
 
 A process of its own gives the function a working folder, an environment and a time limit.
 """
@@ -9,7 +13,9 @@ import importlib.util
 import inspect
 import json
 import os
+import pickle
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -38,10 +44,18 @@ def _plain(value: Any) -> Any:
     return msgspec.to_builtins(value)
 
 
-def main(home: str, module: str, function: str) -> None:
+def _imported(home: str, module: str, function: str) -> Any:
     sys.path.insert(0, home)
-    prompt = sys.stdin.buffer.read().decode("utf-8")
-    answer = getattr(_load(module), function)(prompt)
+    return getattr(_load(module), function)
+
+
+def _unpacked(imports: str, packed: str) -> Any:
+    sys.path[:] = pickle.loads(Path(imports).read_bytes())
+    return pickle.loads(Path(packed).read_bytes())
+
+
+def _call(function: Callable[[str], Any]) -> None:
+    answer = function(sys.stdin.buffer.read().decode("utf-8"))
     if inspect.iscoroutine(answer):
         import asyncio
 
@@ -53,4 +67,7 @@ def main(home: str, module: str, function: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    action, *arguments = sys.argv[1:]
+    agent = (_imported if action == "import" else _unpacked)(*arguments)
+    if action != "load":
+        _call(agent)

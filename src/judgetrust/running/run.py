@@ -24,7 +24,8 @@ from judgetrust.records.suite import MOST_TRIALS, Task
 from judgetrust.records.text import counted
 from judgetrust.running.agent import Launcher, as_agent
 from judgetrust.running.attempt import Attempt, attempt, result_id
-from judgetrust.running.environment import is_secret
+from judgetrust.running.environment import is_secret, named
+from judgetrust.running.function import CALLER, PackedFunction
 from judgetrust.running.pool import choose_tasks, staged, work_through
 from judgetrust.running.trial import Stage
 from judgetrust.storage.runs import StoredRun
@@ -58,7 +59,11 @@ def run_suite(
     judged_by = judge_for_suite(store, suite, judge)
     checks = SuiteChecks(store, suite, judged_dimensions(None, judged_by))
     with staged(store, suite, chosen, settings, judged_by) as stage:
-        launcher = Launcher(suite, settings, stage.secrets)
+        function = PackedFunction(agent, stage.scratch) if callable(agent) else None
+        launcher = Launcher(suite, settings, stage.secrets, function)
+        if function:
+            variables = stage.basics | named(chosen[0].env, suite.path) | launcher.variables
+            function.check_it_loads(variables, stage.secrets)
         details = {
             "agent": launcher.facts(),
             "tasks": {task.id: _task_version(stage, task) for task in chosen},
@@ -89,7 +94,7 @@ def run_suite(
 
 
 def _check_runnable(suite: SuiteFile, tasks: Sequence[Task], trials: int | None) -> None:
-    if Path(sys.argv[0]).name == "call_agent.py":
+    if Path(sys.argv[0]).name == CALLER.name:
         raise JudgetrustError(
             "The agent's file starts a run when it is imported. Put that call under "
             '`if __name__ == "__main__":`.'
