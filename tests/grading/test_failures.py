@@ -1,3 +1,6 @@
+import pytest
+
+from judgetrust.storage.suites import load_suite
 from tests.builders import write
 
 SUITE = """\
@@ -31,6 +34,39 @@ def test_an_entry_becomes_a_task_that_runs(workspace, cli):
     done = cli("run", "s", "--task", "note", "--trials", 1, "--json")
     assert (done.code, done.json["outcomes"]["fail"]) == (1, 1)
     assert [each.task for each in workspace.failures().failures] == ["note"]
+
+
+@pytest.mark.parametrize(
+    ("head", "tail"),
+    [
+        ("agent: {  command: cat }\ntasks:\n- { id: a,   prompt: 'x' }\n", "\n# Who\ntrials:   2"),
+        (
+            "\ufefftasks:\r\n    -   id: a\r\n        prompt: |\r\n          # x\r\n",
+            "agent: cat\r\n",
+        ),
+        ("agent: cat\ntasks: [ {id: a, prompt: x}", ", # first\n  ]\n"),
+        ("agent: cat\ntasks: [", "]"),
+        ('{"agent": "cat",\n "tasks": [{"id": "a"}', "]}"),
+        ("{agent: cat", "}"),
+        ("---\nagent: cat\n", "...\n"),
+        ("agent: cat\ntasks:\n  - id: a  # no newline", ""),
+    ],
+)
+def test_a_new_task_leaves_the_rest_of_the_file_as_it_was(workspace, head, tail):
+    path = write(workspace, "suites/s/suite.yaml", "")
+    path.write_bytes((head + tail).encode())
+    id_ = workspace.add_failure("It gave up.", layer="state").failure.id
+    workspace.task_from_failure(id_, id="007", prompt="Go: on,\n\n 用户", check="true")
+    text = path.read_bytes().decode()
+    assert (text.startswith(head), text.endswith(tail)) == (True, True)
+    assert text.count("\r") in (0, text.count("\n"))
+    assert load_suite(workspace.store, "s").tasks["007"].prompt == "Go: on,\n\n 用户"
+
+
+def test_a_suite_for_imported_results_takes_no_task(workspace, cli):
+    write(workspace, "suites/s/suite.yaml", "defaults: {graders: [{contains: a}]}")
+    id_ = workspace.add_failure("It gave up.", layer="state").failure.id
+    assert "every imported result" in cli("failures", "task", id_, "--prompt", "Go.").err
 
 
 def test_a_task_needs_a_prompt_and_a_grader(workspace, cli):

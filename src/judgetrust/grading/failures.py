@@ -79,6 +79,11 @@ def make_task(
         target = load_suite(store, suite or _default_suite(store, failure))
         if failure.suite == target.name and failure.task in target.tasks:
             return failure
+        if not (target.tasks or target.settings.agent):
+            raise JudgetrustError(
+                f"{target.path} has no tasks, so it grades every imported result, and one task "
+                "would end that. Name a suite that has an agent with --suite."
+            )
         words = re.findall(r"\w+", failure.what.lower())[:5]
         name = task or "-".join([*words, failure.id])
         if name in target.tasks:

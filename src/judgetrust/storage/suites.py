@@ -1,14 +1,10 @@
 """Finds and reads suites, and keeps what grading knows about a run."""
 
-import io
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-
-from ruamel.yaml import YAML
-from ruamel.yaml.util import load_yaml_guess_indent
 
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.plan import Plan
@@ -17,6 +13,7 @@ from judgetrust.storage.reading import read_record
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 from judgetrust.storage.yaml_files import parse_yaml, read_yaml
+from judgetrust.storage.yaml_lists import with_item
 
 _FILE_NAMES = ("suite.yaml", "suite.yml")
 
@@ -99,18 +96,15 @@ def load_suite(store: Store, name: str) -> SuiteFile:
 
 
 def append_task(store: Store, suite: SuiteFile, task: Mapping[str, object]) -> None:
-    """Add a task at the end, keeping the file's comments and indentation."""
-    text = suite.path.read_text(encoding="utf-8-sig")
-    _, indent, dash = load_yaml_guess_indent(text)
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    yaml.indent(mapping=2, sequence=(dash or 0) + 2 if indent else 4, offset=dash or 0)
-    document = yaml.load(text)
-    document.setdefault("tasks", []).append(dict(task))
-    written = io.StringIO()
-    yaml.dump(document, written)
-    parse_yaml(written.getvalue(), Suite, f"{suite.path} with the new task")
-    store.disk.replace(suite.path, written.getvalue().encode("utf-8"))
+    """Add a task at the end. Every byte that was in the file stays."""
+    text = with_item(suite.path.read_bytes().decode("utf-8"), "tasks", task)
+    tasks = parse_yaml(text.removeprefix("\ufeff"), Suite, f"{suite.path} with the new task").tasks
+    if tasks != (*suite.settings.tasks, Task.model_validate(task)):
+        raise JudgetrustError(
+            f"{suite.path}: a task cannot be added without changing the others. Write `tasks` as "
+            "a plain list."
+        )
+    store.disk.replace(suite.path, text.encode("utf-8"))
 
 
 def read_plan(run: StoredRun) -> Plan | None:
