@@ -85,8 +85,8 @@ def test_a_transaction_that_fails_changes_nothing(tmp_path):
 KILLED_BETWEEN_RENAMES = """
 import os, pathlib, sys
 from judgetrust.storage.disk import Disk
-root, rename = pathlib.Path(sys.argv[1]), pathlib.Path.replace
-pathlib.Path.replace = lambda a, b: os._exit(9) if b.name == "b.jsonl" else rename(a, b)
+root, rename = pathlib.Path(sys.argv[1]), os.rename
+os.rename = lambda a, b: os._exit(9) if str(b).endswith("b.jsonl") else rename(a, b)
 with Disk(root).transaction() as transaction:
     for name in "abc":
         transaction.append(root / f"{name}.jsonl", [{"text": name}])

@@ -89,6 +89,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(args=arguments, prog_name="judgetrust")
     except JudgetrustError as error:
         _refuse(str(error))
+    except UnicodeEncodeError as error:
+        _refuse(
+            f"{error.object[-80:]!a} cannot be written in this locale's encoding "
+            f"({error.encoding}). Set PYTHONUTF8=1 and run the command again."
+        )
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _refuse(f"{place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}")

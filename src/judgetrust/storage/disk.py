@@ -77,7 +77,7 @@ class Disk:
                     for target, staged in transaction.staged.items()
                 }
                 for target in transaction.staged:
-                    _check_writable(target.parent)
+                    _check_writable(target)
                 write_atomically(self._plan, [_encoder.encode(moves)])
             finally:
                 self._finish_transaction()
@@ -88,7 +88,8 @@ class Disk:
             for name, target in moves.items():
                 if (self._staging / name).exists():
                     (self.root / target).parent.mkdir(parents=True, exist_ok=True)
-                    (self._staging / name).replace(self.root / target)
+                    # Not a bare rename: runs/ may be a link to another disk.
+                    shutil.move(self._staging / name, self.root / target)
         shutil.rmtree(self._staging)
 
 
@@ -135,9 +136,10 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content
 
 
-def _check_writable(folder: Path) -> None:
+def _check_writable(path: Path) -> None:
     """A rename that cannot succeed must fail before the first of them is made."""
-    existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+    os.fsencode(path)
+    existing = next(parent for parent in path.parents if parent.exists())
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise PermissionError(13, "Permission denied", str(existing))
 
