@@ -72,9 +72,9 @@ class Exporting(WorkspacePart):
 
     def verdicts(self, run: str | None = None) -> "pd.DataFrame":
         """The verdicts at today's fingerprints, in the columns that `import_verdicts` reads."""
-        from judgetrust.api.exports.records import VERDICT_COLUMNS, verdict_row, verdicts_today
+        from judgetrust.api.exports.records import VERDICT_COLUMNS, calls_today, latest, verdict_row
 
-        verdicts = verdicts_today(self.store, self.store.run(run))
+        verdicts = latest(calls_today(self.store, self.store.run(run)))
         return _frame(map(verdict_row, verdicts), VERDICT_COLUMNS)
 
 

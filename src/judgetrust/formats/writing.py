@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -19,6 +20,7 @@ _CELL_UNITS = 32_000
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 # Fixed, so that the same content gives the same file.
 _NO_TIME = datetime(2000, 1, 1)
+_TIME = re.compile(rb"\d{4}-[\d-]+T[\d:.]+")
 _WIDE, _NARROW = 60, 20
 
 
@@ -109,10 +111,13 @@ def _timeless(saved: io.BytesIO) -> bytes:
     repacked = io.BytesIO()
     with ZipFile(saved) as old, ZipFile(repacked, "w") as new:
         for name in old.namelist():
-            content = old.read(name)
-            if name == "docProps/core.xml":
-                content = re.sub(rb"\d{4}-[\d-]+T[\d:.]+", _NO_TIME.isoformat().encode(), content)
-            new.writestr(ZipInfo(name, _NO_TIME.timetuple()[:6]), content, ZIP_DEFLATED)
+            member = ZipInfo(name, _NO_TIME.timetuple()[:6])
+            member.compress_type, member.file_size = ZIP_DEFLATED, old.getinfo(name).file_size
+            with old.open(name) as source, new.open(member, "w") as copy:
+                if name == "docProps/core.xml":
+                    copy.write(_TIME.sub(_NO_TIME.isoformat().encode(), source.read()))
+                else:
+                    shutil.copyfileobj(source, copy)
     return repacked.getvalue()
 
 

@@ -30,6 +30,13 @@ def test_the_csv_has_a_row_for_each_result_that_agree_can_read(workspace, cli, r
     assert found.calibrations[0].counts.false_done == 1
 
 
+def test_a_later_verdict_takes_the_place_of_an_error(workspace, run):
+    builders.give_verdicts(workspace, run, "j", {"c": "no"})
+    workspace.export()
+    assert list(pd.read_csv("reports/r.csv")["verdict:j:done"]) == ["yes", "no", "no"]
+    assert list(pd.read_json("reports/r.jsonl", lines=True).verdicts.map(len)) == [2, 1, 1]
+
+
 def test_an_export_ends_the_blindness_of_what_it_compares(workspace, run):
     workspace.export()
     labels = builders.label(workspace, run, dict.fromkeys("abc", "yes"))

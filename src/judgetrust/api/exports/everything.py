@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
 
 from judgetrust.api.exports import files, records
+from judgetrust.api.exports.spool import VerdictSpool
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.calibration.labels import labels_of
 from judgetrust.formats.exported import Exported, FileFormat
@@ -15,6 +17,7 @@ from judgetrust.formats.writing import csv_chunks, within_cell_limit, xlsx_bytes
 from judgetrust.judging.current import unit_of
 from judgetrust.judging.judges import load_judge, question_for
 from judgetrust.records.label import Label
+from judgetrust.records.result import Result
 from judgetrust.records.verdict import Verdict
 from judgetrust.storage.names import file_stem
 from judgetrust.storage.runs import StoredRun
@@ -23,10 +26,10 @@ from judgetrust.storage.store import Store
 
 def export_run(store: Store, run: StoredRun, out: Path | None, format: str | None) -> Exported:
     paths = files.destinations(store, file_stem(run.name), out, format, ("csv", "jsonl"))
-    joined = _Joined(store, run)
-    joined.record_shown()
-    for kind, path in paths.items():
-        files.save(path, joined.chunks(kind))
+    with closing(_Joined(store, run)) as joined:
+        joined.record_shown()
+        for kind, path in paths.items():
+            files.save(path, joined.chunks(kind))
     return Exported(
         run=run.name,
         paths=[files.shown(path) for path in paths.values()],
@@ -44,17 +47,22 @@ class _Joined:
         self._labels: dict[str, list[Label]] = defaultdict(list)
         for label in records.labels_today(self.settled):
             self._labels[label.result].append(label)
-        self._verdicts: dict[str, list[Verdict]] = defaultdict(list)
         # By judge and dimension: the results that have both a verdict and a label.
         self.answered: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for verdict in records.verdicts_today(store, run):
-            self._verdicts[verdict.result].append(verdict)
+        self._spool = VerdictSpool(self._noted(records.calls_today(store, run)))
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def _noted(self, verdicts: Iterable[Verdict]) -> Iterator[Verdict]:
+        for verdict in verdicts:
             compared = self.answered[verdict.judge, verdict.dimension]
             labels = self.settled.get(verdict.dimension)
             unit = unit_of(verdict.result, verdict.assertion)
             # An unsure label too: beside the verdict, it could be changed to match.
             if verdict.answer and labels and unit in labels.history:
                 compared.add(verdict.result)
+            yield verdict
 
     def record_shown(self) -> None:
         for (name, dimension), results in self.answered.items():
@@ -74,9 +82,12 @@ class _Joined:
         columns, rows = within_cell_limit(columns, self._rows)
         return [xlsx_bytes(columns, rows())]
 
+    def _verdicts(self, result: Result) -> Iterable[Verdict]:
+        return records.latest(self._spool.of(result.id))
+
     def _lines(self) -> Iterator[bytes]:
         for result in self._run.results():
-            verdicts = map(records.verdict_row, self._verdicts.get(result.id, ()))
+            verdicts = map(records.verdict_row, self._verdicts(result))
             labels = map(records.label_row, self._labels.get(result.id, ()))
             line = msgspec.to_builtins(result) | {"verdicts": [*verdicts], "labels": [*labels]}
             yield msgspec.json.encode(line) + b"\n"
@@ -90,7 +101,7 @@ class _Joined:
                 _put(row, f"label:{label.dimension}", answer, label.assertion)
                 if label.note:
                     _put(row, f"note:{label.dimension}", label.note, label.labeler)
-            for verdict in _firsts(self._verdicts.get(result.id, ())):
+            for verdict in _firsts(self._verdicts(result)):
                 about = f"{verdict.judge}:{verdict.dimension}"
                 _put(row, f"verdict:{about}", verdict.answer, verdict.assertion)
                 why = verdict.explanation if verdict.answer else f"Judge error: {verdict.error}"

@@ -1,6 +1,6 @@
 """A run's results, labels and verdicts as plain rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -67,15 +67,19 @@ def labels_today(labels: RunLabels) -> Iterator[Label]:
             yield from standing_labels(history)
 
 
-def verdicts_today(store: Store, run: StoredRun) -> Iterator[Verdict]:
-    """Every repeat and order at today's fingerprints, without those that were superseded."""
+def calls_today(store: Store, run: StoredRun) -> Iterator[Verdict]:
+    """Every repeat and order at today's fingerprints, oldest first."""
     for name in run.judges():
         calls = current_calls(run, load_judge(store, name), Verdict)
-        yield from {
-            (each.result, each.dimension, each.assertion, each.repeat, each.order): each
-            for each in calls
-            if not each.partial
-        }.values()
+        yield from (each for each in calls if not each.partial)
+
+
+def latest(calls: Iterable[Verdict]) -> Iterable[Verdict]:
+    """Without those that a later answer to the same call took the place of."""
+    return {
+        (each.judge, each.result, each.dimension, each.assertion, each.repeat, each.order): each
+        for each in calls
+    }.values()
 
 
 def label_row(label: Label) -> Row:
