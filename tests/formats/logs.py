@@ -17,6 +17,7 @@ INSPECT_HEADER = {
         ],
     },
 }
+BOT = {"name": "bot", "version": "1"}
 
 
 def inspect_sample(id_, epoch, **scores):
@@ -51,24 +52,35 @@ def save_eval(path, samples):
 
 def trajectory(said="Done.", **more):
     step = {
+        "step_id": 2,
         "source": "agent",
         "message": said,
         "reasoning_content": "Hm.",
         "tool_calls": [{"tool_call_id": "c", "function_name": "bash", "arguments": {"cmd": "ls"}}],
         "observation": {"results": [{"source_call_id": "c", "content": "a.txt"}]},
     }
-    steps = [{"source": "user", "message": "List it."}, step]
-    return {"schema_version": "ATIF-v1.7", "agent": {"name": "bot"}, "steps": steps, **more}
+    steps = [{"step_id": 1, "source": "user", "message": "List it."}, step]
+    return {"schema_version": "ATIF-v1.7", "agent": BOT, "steps": steps, **more}
 
 
 def harbor_trial(name, reward=None, exception=None):
+    task = {"path": "list"}
+    raised = {
+        "exception_type": exception,
+        "exception_message": "sk-made-up",
+        "exception_traceback": "",
+        "occurred_at": "2026-01-01T00:00:00Z",
+    }
     return {
         "task_name": "list",
         "trial_name": name,
-        "config": {"agent": {"env": {"API_KEY": "sk-made-up"}}},
+        "trial_uri": f"file:///{name}",
+        "task_id": task,
+        "task_checksum": "0",
+        "config": {"task": task, "agent": {"env": {"API_KEY": "sk-made-up"}}},
+        "agent_info": BOT,
         "verifier_result": None if reward is None else {"rewards": {"reward": reward}},
-        "exception_info": exception
-        and {"exception_type": exception, "exception_message": "sk-made-up"},
+        "exception_info": exception and raised,
     }
 
 

@@ -143,7 +143,7 @@ def test_an_inspect_log_with_no_samples(workspace, shared):
 
 def test_label_studio(shared):
     def labels(name):
-        table = label_table(Document(shared / "formats/label-studio" / name), {"id"})
+        table = label_table(Document(shared / "formats/label-studio" / name))
         return [(row["dimension"], row["label"]) for _, row in table.rows()]
 
     assert labels("csv_test_history.json") == [("sentiment", "Positive")]

@@ -44,6 +44,33 @@ def test_inspect_epochs_are_trials_and_the_last_member_wins(workspace, tmp_path)
     assert "Hm." not in text
 
 
+def test_a_scorer_that_raises_is_a_judge_error_on_work_that_can_be_graded(workspace, tmp_path):
+    raised = {"error": {"message": "429"}, "events": [{"event": "span_begin", "type": "scorer"}]}
+    samples = [
+        logs.inspect_sample(1, 1) | raised,
+        logs.inspect_sample(1, 2, match="C") | raised,
+        logs.inspect_sample(2, 1, match="I", style={"value": {"short": True}}),
+    ]
+    workspace.import_results(logs.save_eval(tmp_path / "a.eval", samples), "r")
+    assert not any(result.error for result in workspace.store.run().results())
+    assert answers(workspace.verdicts(), "item", "dimension", "verdict") == [
+        ("1_epoch_1", "correct", "-"),
+        ("1_epoch_1", "short", "-"),
+        ("1_epoch_2", "correct", "yes"),
+        ("1_epoch_2", "short", "-"),
+        ("2_epoch_1", "correct", "no"),
+        ("2_epoch_1", "short", "yes"),
+    ]
+
+
+def test_a_logs_ratings_can_be_declared_random(workspace, cli, tmp_path):
+    rated = logs.promptfoo_row(0, "hi", {"pass": True, "assertion": {"type": "human"}})
+    path = save(tmp_path / "a.jsonl", [rated, logs.promptfoo_row(1, "ho")])
+    for options, expected in (((), False), (("--random",), True)):
+        assert cli("import", "results", path, "--run", "r", *options).code == 0
+        assert list(workspace.labels().random) == [expected]
+
+
 def test_one_evaluation_saved_in_two_formats_is_read_once(workspace, tmp_path):
     samples = [logs.inspect_sample(1, 1, match="C")]
     save(tmp_path / "logs/a.json", logs.INSPECT_HEADER | {"samples": samples})

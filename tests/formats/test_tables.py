@@ -92,6 +92,11 @@ def test_a_workbook_gives_the_sheet_with_the_table_and_its_row_numbers(tmp_path)
     assert list(open_table(path, ["id", "output"]).rows()) == [(4, {"id": 7, "output": 1.5})]
 
 
+def test_an_error_cell_is_its_text_and_not_empty(tmp_path):
+    path = save_workbook(tmp_path / "t.xlsx", A=[["id", "output"], ["a", "#N/A"]])
+    assert rows_of(path) == [{"id": "a", "output": "#N/A"}]
+
+
 def test_two_worksheets_that_fit_need_a_choice(tmp_path):
     path = save_workbook(
         tmp_path / "t.xlsx", A=[["id", "output"]], B=[["id", "output"], ["b", "y"]]
@@ -113,6 +118,30 @@ def test_the_size_limit(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(limits, "DOCUMENT_BYTES", 100)
     with pytest.raises(JudgetrustError, match="larger than"):
         rows_of(path)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "csv"])
+def test_a_large_file_is_streamed_unless_one_line_is_too_long(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 100)
+    monkeypatch.setattr(limits, "MEGABYTE", 10)
+    assert rows_of(save(tmp_path / f"t.{suffix}", PLAIN * 50)) == PLAIN * 50
+    with pytest.raises(JudgetrustError, match="one line: larger than"):
+        rows_of(save(tmp_path / f"t.{suffix}", [*PLAIN, {"id": "c", "output": "x" * 200}]))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [
+        ("UNPACKED_BYTES", 50_000, "unpacked: larger"),
+        ("DOCUMENT_BYTES", 500, "row group 1: larger"),
+        ("SHEET_CELLS", 99, "100 rows"),
+    ],
+)
+def test_parquet_is_refused_before_its_rows_are_read(tmp_path, monkeypatch, limit, value, message):
+    path = save(tmp_path / "t.parquet", [{"id": "a", "output": "x" * 1000}] * 100)
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(JudgetrustError, match=message):
+        open_table(path, ["id"])
 
 
 def test_the_limit_on_unpacked_size(tmp_path, monkeypatch):

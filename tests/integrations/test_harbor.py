@@ -7,29 +7,8 @@ from pathlib import Path
 import pytest
 
 from judgetrust.records.verdict import Verdict
-from tests.formats import logs as samples
+from tests.formats.logs import harbor_trial, trajectory
 from tests.integrations.pages import code_in
-
-
-def trajectory(said):
-    """The readers' sample, with the fields that Harbor requires and we do not read."""
-    found = samples.trajectory(said)
-    steps = [step | {"step_id": number} for number, step in enumerate(found["steps"], 1)]
-    return found | {"agent": found["agent"] | {"version": "1"}, "steps": steps}
-
-
-def trial_result(name, exception=None):
-    """Likewise."""
-    found, task = samples.harbor_trial(name, 1.0, exception), {"path": "list"}
-    when = {"exception_traceback": "", "occurred_at": "2026-01-01T00:00:00Z"}
-    return found | {
-        "trial_uri": f"file:///{name}",
-        "task_id": task,
-        "task_checksum": "0",
-        "config": found["config"] | {"task": task},
-        "agent_info": {"name": "bot", "version": "1"},
-        "exception_info": exception and found["exception_info"] | when,
-    }
 
 
 def trial(folder, said, **rewards):
@@ -130,7 +109,7 @@ def test_harbor_reads_our_rewards_and_we_read_its_results(judges, verify, tmp_pa
     for name, exception in (("bad", None), ("good", None), ("refused", "RewardFileNotFoundError")):
         folder = trial(tmp_path / "job" / name, f"work-{name}")
         verify(folder)
-        trials[str(folder)] = trial_result(name, exception)
+        trials[str(folder)] = harbor_trial(name, 1.0, exception)
     # Harbor needs a newer Python than we do, so it has an environment of its own.
     python = Path(shutil.which("harbor")).resolve().with_name("python")
     done = subprocess.run(

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from judgetrust.api.view import View
-from judgetrust.calibration.calibrate import rank
 from judgetrust.calibration.direct import calibrate_pairs
 from judgetrust.calibration.summary import Calibration
 from judgetrust.formats.cells import BadValueError
-from judgetrust.formats.columns import require_column, with_nested
 from judgetrust.formats.documents import plain
-from judgetrust.formats.grids import no_rows
+from judgetrust.formats.paired import read_paired
 from judgetrust.formats.ratings import Scale, Threshold, threshold_for
-from judgetrust.formats.tables import TableSource, open_table
+from judgetrust.formats.tables import TableSource
 from judgetrust.records.answers import VerdictAnswer, YesNo
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.reporting.blocks import Block
@@ -29,7 +27,7 @@ class CalibrationView(View, Calibration):
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    # The safest judge first.
+    # By dimension, and within one the safest judge first.
     calibrations: list[Calibration]
     notes: list[str]
 
@@ -52,18 +50,21 @@ def calibrate(
     random_sample: bool = False,
     passes_on: YesNo = "yes",
     threshold: float | None = None,
+    means: Mapping[str, str] | None = None,
 ) -> CalibrationView:
     """Whether to believe a judge, from its verdicts and people's labels on the same results.
 
     Give two lists, arrays or Series of booleans or words. A missing value is no label in
     `human`, and a judge error in `judge`. Only labels that were drawn at random
-    (`random_sample=True`) can make a judge trusted. `threshold` turns scores into answers.
+    (`random_sample=True`) can make a judge trusted. `threshold` turns scores into answers,
+    and `means` your own words: {"good": "pass", "bad": "fail"}.
     """
     _check_passes_on(passes_on)
-    labels = _answers(human, "human", Scale(passes_on, option="human=(scores >= N)"))
-    verdicts = _answers(
-        judge, "judge", Scale(passes_on, threshold_for(threshold, ""), "threshold=N")
-    )
+    words = Scale(passes_on, means=means or {}, means_option='means={"good": "pass"}')
+    labels = _answers(human, "human", replace(words, option="human=(scores >= N)"))
+    scores = replace(words, threshold=threshold_for(threshold, ""), option="threshold=N")
+    verdicts = _answers(judge, "judge", scores)
+    scores.check_threshold("judge", threshold)
     if len(labels) != len(verdicts) or not labels:
         raise JudgetrustError(
             f"`human` has {len(labels):,} values and `judge` has {len(verdicts):,}. Give one of "
@@ -99,48 +100,35 @@ def agree(
     """As `calibrate`, for columns of a file or a DataFrame.
 
     Several judges are rivals: the best of many needs more proof than one alone. One `threshold`
-    is for the judges' columns; a mapping gives any column its own.
+    is for the judges' columns; a mapping gives any column its own. A column called
+    `dimension` splits the rows into one calibration for each of its values.
     """
     _check_passes_on(passes_on)
     names = [human, *([judge] if isinstance(judge, str) else judge)]
-    table = with_nested(open_table(source, names, worksheet=worksheet), names)
-    labeller, *judges = columns = list(dict.fromkeys(require_column(table, n) for n in names))
-    if not judges:
-        raise JudgetrustError("Name one column with --human, and another with --judge.")
-    own = {k: v for k, v in threshold.items() if k} if isinstance(threshold, Mapping) else None
-    option = f"--threshold {labeller}=N"
     words = Scale(passes_on, means=means or {})
-    scales = [(labeller, replace(words, threshold=threshold_for(own, labeller), option=option))]
-    scales += [(name, replace(words, threshold=threshold_for(threshold, name))) for name in judges]
-    rows: Counter[tuple[VerdictAnswer | None, ...]] = Counter()
-    for number, row in table.rows():
-        answers = []
-        for column, scale in scales:
-            try:
-                answers.append(scale.answer(row.get(column)))
-            except BadValueError as error:
-                raise JudgetrustError(f"{table.place(number)}, {quoted(column)}: {error}") from None
-        rows[tuple(answers)] += 1
-    if not rows:
-        raise no_rows(table.source)
-    for column, scale in scales:
-        scale.check_threshold(column, threshold)
-    calibrations = []
-    for place, column in enumerate(columns[1:], 1):
-        pairs: Counter[tuple[VerdictAnswer | None, VerdictAnswer | None]] = Counter()
-        for said, count in rows.items():
-            pairs[said[0], said[place]] += count
-        calibrations.append(
+    paired = read_paired(
+        source, names, words, threshold=threshold, worksheet=worksheet, is_sample=random_sample
+    )
+    calibrations: list[Calibration] = []
+    for dimension in paired.rows:
+        rivals = [
             calibrate_pairs(
-                pairs,
-                judge=column,
-                dimension=labeller,
+                paired.pairs(dimension, name),
+                judge=name,
+                dimension=dimension,
                 random_sample=random_sample,
                 passes_on=passes_on,
-                rivals=len(judges),
+                rivals=len(paired.judges),
             )
-        )
-    return AgreementView(calibrations=sorted(calibrations, key=rank), notes=list(table.notes))
+            for name in paired.judges
+        ]
+        if len(rivals) > 1:
+            # Here, since it loads all that a workspace needs.
+            from judgetrust.calibration.calibrate import rank
+
+            rivals.sort(key=rank)
+        calibrations += rivals
+    return AgreementView(calibrations=calibrations, notes=list(paired.notes))
 
 
 def _answers(values: Any, name: str, scale: Scale) -> list[VerdictAnswer | None]:

@@ -44,6 +44,7 @@ class Importing(WorkspacePart):
         threshold: "Threshold" = None,
         means: Mapping[str, str] | None = None,
         judge: str | None = None,
+        random: bool = False,
         worksheet: str | None = None,
         progress: Progress = no_progress,
     ) -> ImportedView:
@@ -61,6 +62,7 @@ class Importing(WorkspacePart):
                 threshold=threshold,
                 means=means or {},
                 judge=judge,
+                random=random,
                 progress=progress,
             )
         )

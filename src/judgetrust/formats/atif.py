@@ -8,16 +8,8 @@ import msgspec
 
 from judgetrust.formats import chat
 from judgetrust.formats.documents import Document
-from judgetrust.formats.logs import (
-    Found,
-    LogName,
-    Reading,
-    filled,
-    has_keys,
-    messages_at,
-    shaped,
-    usage_of,
-)
+from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, messages_at, shaped
+from judgetrust.formats.usage import usage_of
 from judgetrust.records.result import Result
 
 TOOL = "ATIF"

@@ -9,7 +9,7 @@ from typing import Any, cast, get_args
 
 import msgspec
 
-from judgetrust.formats.cells import BadValueError, name_of, text_of
+from judgetrust.formats.cells import BadValueError, name_of, number_of, text_of
 from judgetrust.formats.documents import parse_json, plain
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.transcript import Image, ImageType, Message, Role, ToolCall
@@ -71,7 +71,7 @@ def last_answer(transcript: Sequence[Message]) -> str:
 def seconds_of(time: Any) -> float | None:
     """An ISO time as seconds since the Unix epoch. With no zone it is UTC, on any machine."""
     if isinstance(time, int | float):
-        return float(time)
+        return number_of(time)
     try:
         moment = datetime.fromisoformat(time)
     except (TypeError, ValueError):

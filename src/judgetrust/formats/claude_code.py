@@ -9,17 +9,8 @@ from msgspec.structs import replace
 
 from judgetrust.formats import chat
 from judgetrust.formats.documents import Document
-from judgetrust.formats.logs import (
-    Found,
-    LogName,
-    Reading,
-    filled,
-    has_keys,
-    messages_at,
-    shaped,
-    total,
-    usage_of,
-)
+from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, messages_at, shaped
+from judgetrust.formats.usage import total, usage_of
 from judgetrust.records.result import Result
 from judgetrust.records.transcript import Message
 

@@ -13,6 +13,9 @@ from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
 # are equally likely, so a table that has two of them is ambiguous.
 Fields = Mapping[str, Sequence[str]]
 
+OTHER_ID_NAMES = "result_id item_id sample_id example_id case_id trace_id uuid"
+ID_NAMES = ("id", "item", *OTHER_ID_NAMES.split())
+
 
 def names_in(fields: Fields, given: Mapping[str, str]) -> list[str]:
     """Every name that a header might hold."""

@@ -50,11 +50,22 @@ class Document:
 
     def lines(self) -> Iterator[str]:
         """Split at line feeds and carriage returns only, which are kept."""
+        if self._has_too_long_a_line:
+            raise too_large(f"{self.path}, one line", limits.DOCUMENT_BYTES)
         with self._text() as file:
-            while line := file.readline(limits.DOCUMENT_BYTES + 1):
-                if len(line) > limits.DOCUMENT_BYTES:
-                    raise too_large(f"{self.path}, one line", limits.DOCUMENT_BYTES)
-                yield line
+            yield from file
+
+    @cached_property
+    def _has_too_long_a_line(self) -> bool:
+        """Measured in pieces: reading the line to find out would take all the memory."""
+        if self.path.stat().st_size <= limits.DOCUMENT_BYTES:
+            return False
+        length = 0
+        with self.path.open("rb") as file:
+            while length <= limits.DOCUMENT_BYTES and (piece := file.read(limits.MEGABYTE)):
+                end = max(piece.rfind(b"\n"), piece.rfind(b"\r"))
+                length = length + len(piece) if end < 0 else len(piece) - end - 1
+        return length > limits.DOCUMENT_BYTES
 
     @cached_property
     def is_json_lines(self) -> bool:
@@ -88,7 +99,7 @@ class Document:
             return
         source = str(self.path)
         for number, line in enumerate(self.lines(), 1):
-            if not _is_filler(line):
+            if line[0] == "{" or not _is_filler(line):
                 # Files that were joined keep their byte-order marks.
                 yield number, parse_json(line.lstrip("\ufeff").rstrip(), source, line=number)
 
@@ -134,7 +145,8 @@ def parse_json(text: str, source: str, *, line: int = 1) -> Any:
         raise JudgetrustError(
             f"{source}, line {line}: a number has thousands of digits. Put it in quotes."
         ) from None
-    if text.count("{") + text.count("[") > limits.NESTING and _is_too_deep(value):
+    may_be_deep = len(text) > 2 * limits.NESTING and sum(map(text.count, "{[")) > limits.NESTING
+    if may_be_deep and _is_too_deep(value):
         raise _too_deep(f"{source}, line {line}")
     return value
 

@@ -9,8 +9,9 @@ import msgspec
 
 from judgetrust.formats import atif, chat
 from judgetrust.formats.documents import Document
-from judgetrust.formats.logs import Found, Reading, filled, has_keys, shaped, usage_of
+from judgetrust.formats.logs import Found, Reading, filled, has_keys, shaped
 from judgetrust.formats.ratings import Rating
+from judgetrust.formats.usage import usage_of
 from judgetrust.records.result import Result
 from judgetrust.records.text import counted
 

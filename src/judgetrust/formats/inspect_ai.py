@@ -1,26 +1,18 @@
 """Inspect's logs: `.eval` archives and `.json` files."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated, Any
 
 import msgspec
 
 from judgetrust.formats import chat
 from judgetrust.formats.cells import name_of, text_of
 from judgetrust.formats.documents import Document, not_utf8, parse_json
-from judgetrust.formats.logs import (
-    Found,
-    LogName,
-    Reading,
-    filled,
-    has_keys,
-    messages_at,
-    shaped,
-    total,
-    usage_of,
-)
+from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, messages_at, shaped
 from judgetrust.formats.ratings import Rating
 from judgetrust.formats.results import input_text, reference_text
+from judgetrust.formats.usage import total, usage_of
 from judgetrust.records.result import Result
 from judgetrust.records.rubric import Dimension
 
@@ -29,6 +21,8 @@ TOOL = "Inspect"
 # A log that is still being written has only the second.
 _HEADERS = ("header.json", "_journal/start.json")
 _ATTACHMENT = "attachment://"
+# The key in the metadata for an error that did not stop the work from reaching the scorers.
+_LATE_ERROR = "inspect_error"
 _GRADES = {"C": "yes", "I": "no", "P": "unknown", "N": "no"}
 # The built-in scorers all ask one thing, so they are rival judges of one dimension.
 _CORRECT = "correct"
@@ -69,9 +63,13 @@ class _Score(msgspec.Struct):
     history: list[_Edit] = []
 
 
+class _Event(msgspec.Struct):
+    type: Any = None
+
+
 class _Sample(msgspec.Struct):
     id: str | int
-    epoch: int = 1
+    epoch: Annotated[int, msgspec.Meta(lt=2**53)] = 1
     input: Any = ""
     target: Any = ""
     choices: list[str] | None = None
@@ -83,6 +81,12 @@ class _Sample(msgspec.Struct):
     total_time: float | None = None
     error: dict[str, Any] | None = None
     attachments: dict[str, str] = {}
+    events: list[_Event] = []
+
+    @property
+    def reached_scoring(self) -> bool:
+        """Whether there is work to grade, whatever error came later."""
+        return bool(self.scores) or any(event.type == "scorer" for event in self.events)
 
 
 def recognises(document: Document) -> bool:
@@ -100,7 +104,7 @@ def read(document: Document, name: LogName) -> Reading:
     parts = _parts(document)
     header = shaped(next(parts)[1], _Header, source, TOOL)
     dimensions, criteria = _criteria(header.eval)
-    found = (
+    found = _with_scorer_errors(
         _found(shaped(raw, _Sample, place, TOOL), header.eval, dimensions, name, place)
         for place, raw in parts
     )
@@ -165,6 +169,7 @@ def _found(
     options = [f"{chr(65 + n)}) {choice}" for n, choice in enumerate(sample.choices or ())]
     completion = text_of(_resolved(sample.output.get("completion"), sample.attachments))
     error = text_of((sample.error or {}).get("message"))
+    late_error = error if error and sample.reached_scoring else ""
     usages = sample.model_usage.values()
     result = Result(
         id=id_,
@@ -179,8 +184,8 @@ def _found(
             output_tokens=total(usage.get("output_tokens") for usage in usages),
             seconds=sample.total_time,
         ),
-        error="" if sample.scores else error,
-        metadata=(sample.metadata or {}) | filled(agent=spec.model, error=sample.scores and error),
+        error="" if late_error else error,
+        metadata=(sample.metadata or {}) | filled(agent=spec.model, **{_LATE_ERROR: late_error}),
     )
     ratings = [
         rating
@@ -189,6 +194,34 @@ def _found(
     ]
     same_as = (spec.run_id, spec.task_id, sample.id, sample.epoch) if spec.run_id else None
     return Found(place, result, ratings, same_as)
+
+
+def _with_scorer_errors(samples: Iterable[Found]) -> Iterator[Found]:
+    """A scorer that raises leaves no score, and those after it never run: all are judge errors."""
+    asked: dict[tuple[str, str], None] = {}
+    # These wait until the other samples have shown which dimensions each scorer answers.
+    cut_short = []
+    for each in samples:
+        asked |= {(r.by, r.dimension): None for r in each.ratings if not r.is_label}
+        if _LATE_ERROR in each.result.metadata:
+            cut_short.append(each)
+        else:
+            yield each
+    for each in cut_short:
+        scored = {rating.by for rating in each.ratings}
+        errors = [
+            Rating(
+                place=each.place,
+                result=each.result.id,
+                dimension=dimension,
+                by=by,
+                value=None,
+                error=f"The scorer gave no grade ({each.result.metadata[_LATE_ERROR]}).",
+            )
+            for by, dimension in asked
+            if by not in scored
+        ]
+        yield replace(each, ratings=[*each.ratings, *errors])
 
 
 def _ratings(score: _Score, scorer: str, dimension: str, id_: str, place: str) -> Iterator[Rating]:

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from judgetrust.formats.cells import name_of, text_of
+from judgetrust.formats.columns import ID_NAMES
 from judgetrust.formats.documents import Document
 from judgetrust.formats.grids import Row
 from judgetrust.formats.logs import has_keys, shaped
@@ -40,15 +41,14 @@ def recognises(document: Document) -> bool:
     return has_keys(value[0] if isinstance(value, list) and value else value, "data", "annotations")
 
 
-def data_table(document: Document, id_names: set[str]) -> Table:
-    """`id_names` are the keys by which a task's data may name its own result."""
-    rows = [(number, _data(task, id_names)) for number, task in _tasks(document)]
+def data_table(document: Document) -> Table:
+    rows = [(number, _data(task)) for number, task in _tasks(document)]
     return table_of(str(document.path), "task", lambda: rows)
 
 
-def label_table(document: Document, id_names: set[str]) -> Table:
+def label_table(document: Document) -> Table:
     tasks = list(_tasks(document))
-    rows = [(n, _data(task, id_names) | label) for n, task in tasks for label in _labels(task)]
+    rows = [(n, _data(task) | label) for n, task in tasks for label in _labels(task)]
     if not rows:
         kinds = {c.type: None for _, task in tasks for a in task.annotations for c in a.result}
         raise JudgetrustError(
@@ -65,8 +65,9 @@ def _tasks(document: Document) -> Iterator[tuple[int, _Task]]:
         yield number, shaped(raw, _Task, f"{document.path}, task {number}", TOOL)
 
 
-def _data(task: _Task, id_names: set[str]) -> Row:
-    return {"id": task.id} | task.data if id_names.isdisjoint(task.data) else task.data
+def _data(task: _Task) -> Row:
+    """A task's data may name its own result."""
+    return {"id": task.id} | task.data if task.data.keys().isdisjoint(ID_NAMES) else task.data
 
 
 def _labels(task: _Task) -> Iterator[Row]:

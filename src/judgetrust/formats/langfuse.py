@@ -10,18 +10,10 @@ from msgspec import field
 from judgetrust.formats import chat
 from judgetrust.formats.cells import BadValueError, text_of
 from judgetrust.formats.documents import Document, parse_json
-from judgetrust.formats.logs import (
-    Found,
-    LogName,
-    Reading,
-    filled,
-    has_keys,
-    shaped,
-    total,
-    usage_of,
-)
+from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, shaped
 from judgetrust.formats.ratings import Rating
 from judgetrust.formats.results import conversation_in, input_text, output_text
+from judgetrust.formats.usage import total, usage_of
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.result import Result
 from judgetrust.records.text import counted

@@ -10,7 +10,7 @@ from judgetrust.formats import chat
 from judgetrust.formats.cells import BadValueError
 from judgetrust.formats.ratings import Rating
 from judgetrust.records.errors import JudgetrustError
-from judgetrust.records.result import Result, Usage
+from judgetrust.records.result import Result
 from judgetrust.records.rubric import Dimension
 from judgetrust.records.transcript import Message
 
@@ -71,17 +71,6 @@ def messages_at(items: Sequence[Any], place: str) -> tuple[Message, ...]:
         return chat.messages_in(items)
     except BadValueError as error:
         raise JudgetrustError(f"{place}: {error}") from None
-
-
-def usage_of(**spent: Any) -> Usage | None:
-    known = {name: value for name, value in spent.items() if value is not None}
-    return Usage(**known) if known else None
-
-
-def total(counts: Iterable[Any]) -> Any:
-    """None where nothing was recorded, which is not zero."""
-    known = [count for count in counts if isinstance(count, int | float)]
-    return sum(known) if known else None
 
 
 def filled(**fields: Any) -> dict[str, Any]:

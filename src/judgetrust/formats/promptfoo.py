@@ -9,9 +9,10 @@ import msgspec
 
 from judgetrust.formats.cells import name_of, text_of
 from judgetrust.formats.documents import Document, parse_json
-from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, shaped, usage_of
+from judgetrust.formats.logs import Found, LogName, Reading, filled, has_keys, shaped
 from judgetrust.formats.ratings import Rating
 from judgetrust.formats.results import input_text, output_text
+from judgetrust.formats.usage import usage_of
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.result import Result
 from judgetrust.records.rubric import Dimension

@@ -19,6 +19,7 @@ from judgetrust.formats.cells import (
     unguarded,
 )
 from judgetrust.formats.columns import (
+    OTHER_ID_NAMES,
     Fields,
     find_column,
     match_columns,
@@ -30,7 +31,7 @@ from judgetrust.formats.columns import (
 from judgetrust.formats.documents import Document, plain
 from judgetrust.formats.grids import Row, is_unnamed
 from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
-from judgetrust.formats.results import ID_NAMES, RESULT_FIELDS
+from judgetrust.formats.results import RESULT_FIELDS
 from judgetrust.formats.sheets import is_sheet_column
 from judgetrust.formats.tables import TableSource, open_table
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
@@ -40,7 +41,7 @@ from judgetrust.records.verdict import Order
 RatingKind = Literal["label", "verdict"]
 
 _COMMON: Fields = {
-    "item": ["id", RESULT_FIELDS["id"][1], "result task_id instance_id question_id", "task"],
+    "item": ["id", OTHER_ID_NAMES, "result task_id instance_id question_id", "task"],
     "dimension": ["criterion criteria metric"],
     "assertion": [],
 }
@@ -102,7 +103,7 @@ class RatingTable:
         if isinstance(source, str | PathLike):
             source = Document(Path(source))
         if kind == "label" and isinstance(source, Document) and label_studio.recognises(source):
-            table = label_studio.label_table(source, ID_NAMES)
+            table = label_studio.label_table(source)
         else:
             expected += options.known_dimensions
             table = open_table(source, expected, worksheet=options.worksheet)

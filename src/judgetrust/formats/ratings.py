@@ -1,6 +1,6 @@
 """A label or a verdict as a file gives it, and how its value becomes an answer."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,7 +8,7 @@ import msgspec
 
 from judgetrust.formats.cells import BadValueError, key_of, name_of, number_of
 from judgetrust.records.answers import ACCEPTED_WORDS, VerdictAnswer, YesNo, parse_answer
-from judgetrust.records.errors import JudgetrustError, quoted
+from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.verdict import Order
 
 # One number for every dimension, or a number for each. The key "" is for those not named.
@@ -48,6 +48,8 @@ class Scale:
     option: str = "--threshold N"
     # The user's own words for the answers, such as {"good": "pass"}.
     means: Mapping[str, str] = field(default_factory=dict)
+    # How the user gives those.
+    means_option: str = "--means good=pass"
     _words: dict[object, VerdictAnswer | None] = field(default_factory=dict, init=False)
 
     # Whether each number that was read is 0 or 1.
@@ -63,11 +65,13 @@ class Scale:
                 ) from None
 
     def answer(self, value: Any) -> VerdictAnswer | None:
-        if type(value) not in (str, bool):
+        if isinstance(value, list | dict):
             return self._read(value)
-        if value not in self._words:
-            self._words[value] = self._read(value)
-        return self._words[value]
+        # True equals 1, but only one of them is a score.
+        key = value if type(value) is str else (type(value), value)
+        if key not in self._words:
+            self._words[key] = self._read(value)
+        return self._words[key]
 
     def check_threshold(self, name: str, given: Threshold) -> None:
         """Call after reading: one meant for scores of 1 to 5 turns a column of 0 and 1 all no."""
@@ -96,7 +100,7 @@ class Scale:
                 ) from None
             raise BadValueError(
                 f"{quoted(value)} is not an answer. Write {ACCEPTED_WORDS}, or say what it "
-                "stands for, as in --means good=pass."
+                f"stands for, as in {self.means_option}."
             ) from None
 
 
@@ -107,3 +111,14 @@ def threshold_for(threshold: Threshold, dimension: str) -> float | None:
     if threshold is not None and number_of(threshold) is None:
         raise JudgetrustError(f"The threshold {quoted(threshold)} is not a number. Give one.")
     return threshold
+
+
+def check_threshold_names(threshold: Threshold, names: Iterable[str], kind: str) -> None:
+    """Scores whose name was misspelt would be read by the threshold meant for the others."""
+    known = {key_of(name): name for name in names}
+    for name in threshold if isinstance(threshold, Mapping) else ():
+        if name and key_of(name) not in known:
+            raise JudgetrustError(
+                f"--threshold {name}=N: nothing here is called {quoted(name)}. "
+                + choices(name, known.values(), kind)
+            )

@@ -8,29 +8,22 @@ from typing import Any
 import msgspec
 
 from judgetrust.formats import chat
-from judgetrust.formats.cells import BadValueError, count_of, is_empty, name_of, number_of, text_of
-from judgetrust.formats.columns import Fields, match_columns, missing_column
+from judgetrust.formats.cells import BadValueError, count_of, is_empty, name_of, text_of
+from judgetrust.formats.columns import OTHER_ID_NAMES, Fields, match_columns, missing_column
 from judgetrust.formats.documents import parse_json, plain
 from judgetrust.formats.grids import Row, is_unnamed
 from judgetrust.formats.tables import Table
+from judgetrust.formats.usage import USAGE_FIELDS, usage_in
 from judgetrust.records.answers import parse_answer
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.rendering import SPEAKERS
-from judgetrust.records.result import Result, Usage
+from judgetrust.records.result import Result
 from judgetrust.records.stored import FORMAT_VERSION
 from judgetrust.records.transcript import Message
 
-_USAGE: Fields = {
-    "input_tokens": ["prompt_tokens"],
-    "output_tokens": ["completion_tokens"],
-    "cost_usd": [],
-    "seconds": [],
-    "first_token_seconds": [],
-    "turns": [],
-}
 # `error` is not here: in someone's table it may be the agent's own, and that is to be graded.
 RESULT_FIELDS: Fields = {
-    "id": ["item", "result_id item_id sample_id example_id case_id trace_id uuid"],
+    "id": ["item", OTHER_ID_NAMES],
     "task": ["task_id", "instance_id question_id problem_id"],
     "trial": ["epoch attempt"],
     "input": ["question prompt query instruction user_input inputs request problem"],
@@ -47,11 +40,9 @@ RESULT_FIELDS: Fields = {
     "diff": ["patch model_patch"],
     "claimed_done": [],
     "usage": [],
-    **_USAGE,
+    **USAGE_FIELDS,
     "metadata": [],
 }
-_NOT_RECORDED = {"", "nan", "na", "n/a", "null", "none", "-"}
-ID_NAMES = {"id", *" ".join(RESULT_FIELDS["id"]).split()}
 _WORK = {"output", "transcript", "diff", "output_1", "output_2"}
 
 
@@ -166,7 +157,7 @@ class _Reader:
             reference=reference_text(ours.get("reference")),
             diff=text_of(ours.get("diff")),
             claimed_done=_claimed_done(ours.get("claimed_done")),
-            usage=_usage(ours),
+            usage=usage_in(_mapping(ours, "usage"), ours),
             metadata=_mapping(ours, "metadata") | others,
         )
 
@@ -209,9 +200,13 @@ def _as_stored(row: Row) -> Result | None:
     if not row.keys() <= {"v", "verdicts", "labels", *Result.__struct_fields__}:
         return None
     try:
-        return msgspec.convert(row, Result)
+        stored = msgspec.convert(row, Result)
     except msgspec.ValidationError:
         return None
+    # The file may have been edited since.
+    count_of(stored.trial, "the trial")
+    usage_in(row.get("usage") or {}, {})
+    return stored
 
 
 def _parsed(value: Any, what: str) -> Any:
@@ -240,18 +235,3 @@ def _claimed_done(value: Any) -> bool | None:
         return {"yes": True, "no": False}.get(parse_answer(value) or "")
     except ValueError:
         raise BadValueError(f"claimed_done is {quoted(value)}. Write yes or no.") from None
-
-
-def _usage(ours: Row) -> Usage | None:
-    given = _mapping(ours, "usage") | {f: ours[f] for f in _USAGE if not is_empty(ours.get(f))}
-    spent: dict[str, Any] = {}
-    for field, others in _USAGE.items() if given else ():
-        value = next((given[name] for name in (field, *others) if name in given), None)
-        if name_of(value).lower() in _NOT_RECORDED:
-            continue
-        value = value.strip().removeprefix("$") if isinstance(value, str) else value
-        is_count = field.endswith(("tokens", "turns"))
-        spent[field] = count_of(value, field) if is_count else number_of(value)
-        if spent[field] is None:
-            raise BadValueError(f"{field} is {quoted(value)}. Write a plain number, such as 1.5.")
-    return Usage(**spent) if spent else None

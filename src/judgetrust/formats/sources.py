@@ -20,7 +20,7 @@ from judgetrust.formats.columns import names_in, with_nested
 from judgetrust.formats.documents import Document, plain
 from judgetrust.formats.grids import is_unnamed
 from judgetrust.formats.logs import Found, LogName, Reading
-from judgetrust.formats.results import ID_NAMES, RESULT_FIELDS, read_results, result_columns
+from judgetrust.formats.results import RESULT_FIELDS, read_results, result_columns
 from judgetrust.formats.tables import Table, TableSource, open_table
 from judgetrust.records.errors import JudgetrustError, listed
 
@@ -79,7 +79,7 @@ def read_sources(
         if file.reader:
             yield file.reader.read(document, name)
         elif label_studio.recognises(document):
-            yield _table(label_studio.data_table(document, ID_NAMES), given, name)
+            yield _table(label_studio.data_table(document), given, name)
         else:
             yield _table(open_table(document, expected, worksheet=worksheet), given, name)
 

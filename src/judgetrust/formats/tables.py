@@ -1,6 +1,6 @@
 """The one table reader: CSV, TSV, Excel, JSON, JSON Lines, Parquet, and tables in memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = "str | PathLike[str] | pd.DataFrame | Iterable[Mapping[str, Any]]"
 
 IN_MEMORY = "The table"
-_PARQUET_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -38,16 +37,23 @@ class Table:
 
 
 def open_table(
-    source: "TableSource | Document", expected: Iterable[str], *, worksheet: str | None = None
+    source: "TableSource | Document",
+    expected: Iterable[str],
+    *,
+    worksheet: str | None = None,
+    enough: Collection[str] = (),
 ) -> Table:
-    """`expected` holds column names that the caller knows, by which the header is found."""
+    """`expected` holds column names that the caller knows, by which the header is found.
+
+    JSON has no header, so all of it is read for its columns, or only until `enough` are found.
+    """
     if isinstance(source, str | PathLike):
         source = Document(Path(source))
     if not isinstance(source, Document):
         return _in_memory(source)
     known = frozenset(map(key_of, expected))
     if source.kind == "json":
-        return _json(source, known)
+        return _json(source, known, enough)
     if source.kind == "parquet":
         return _parquet(source.path)
     if source.kind == "delimited":
@@ -57,23 +63,35 @@ def open_table(
     return Table(grid.source, grid.columns, grid.rows, notes=grid.notes)
 
 
-def table_of(source: str, unit: str, records: Callable[[], Iterable[tuple[int, Any]]]) -> Table:
+def table_of(
+    source: str,
+    unit: str,
+    records: Callable[[], Iterable[tuple[int, Any]]],
+    enough: Collection[str] = (),
+) -> Table:
+    def rows() -> Iterator[tuple[int, Row]]:
+        for number, record in records():
+            if not isinstance(record, dict):
+                if not _is_conversation(record):
+                    raise JudgetrustError(
+                        f"{source}, {unit} {number}: expected named fields, such as "
+                        '{"id": "a1", "output": "..."}.'
+                    )
+                yield number, {"messages": record}
+            elif record:
+                yield number, record
+
     # Every record is looked at, so that the order of the rows cannot change the reading.
     columns: dict[str, Any] = {}
     size = 0
-    for number, record in records():
+    for _, row in rows():
         size += 1
-        if not isinstance(record, dict):
-            raise JudgetrustError(
-                f"{source}, {unit} {number}: expected named fields, such as "
-                '{"id": "a1", "output": "..."}.'
-            )
-        columns.update(record)
+        columns.update(row)
+        if enough and all(name in columns for name in enough):
+            return Table(source, list(columns), rows, unit)
     if not columns:
         raise grids.no_rows(source)
-    return Table(
-        source, list(columns), lambda: (each for each in records() if each[1]), unit, size=size
-    )
+    return Table(source, list(columns), rows, unit, size=size)
 
 
 def _in_memory(source: Any) -> Table:
@@ -84,21 +102,17 @@ def _in_memory(source: Any) -> Table:
     return table_of(IN_MEMORY, "row", lambda: enumerate(records, 1))
 
 
-def _json(document: Document, known: frozenset[str]) -> Table:
+def _json(document: Document, known: frozenset[str], enough: Collection[str]) -> Table:
     source = str(document.path)
     if document.is_json_lines:
-        return table_of(source, "line", lambda: ((n, _named(v)) for n, v in document.values()))
-    records = [_named(record) for record in _records_in(document.first_value, known)]
-    return table_of(source, "record", lambda: enumerate(records, 1))
+        return table_of(source, "line", document.values, enough)
+    records = _records_in(document.first_value, known)
+    return table_of(source, "record", lambda: enumerate(records, 1), enough)
 
 
 def _is_conversation(value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(first, dict) and "role" in first and "content" in first
-
-
-def _named(record: Any) -> Any:
-    return {"messages": record} if _is_conversation(record) else record
 
 
 def _records_in(value: Any, known: frozenset[str]) -> list[Any]:
@@ -128,22 +142,8 @@ def _records_in(value: Any, known: frozenset[str]) -> list[Any]:
 
 
 def _parquet(path: Path) -> Table:
-    import pyarrow as pa  # type: ignore[import-untyped]
-    import pyarrow.parquet as pq  # type: ignore[import-untyped]
+    from judgetrust.formats import parquet
 
-    def damaged(error: Exception) -> JudgetrustError:
-        return JudgetrustError(f"{path}: not a whole Parquet file ({error}). Export it again.")
-
-    def rows() -> Iterator[Row]:
-        try:
-            with pq.ParquetFile(path) as file:
-                for batch in file.iter_batches(_PARQUET_BATCH):
-                    yield from plain(batch.to_pylist())
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise damaged(error) from None
-
-    try:
-        columns = pq.read_schema(path).names
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise damaged(error) from None
-    return Table(str(path), columns, lambda: enumerate(rows(), 1))
+    return Table(
+        str(path), parquet.check_columns(path), lambda: enumerate(parquet.read_rows(path), 1)
+    )

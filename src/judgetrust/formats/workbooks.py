@@ -3,7 +3,13 @@
 import re
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from judgetrust.formats.archives import Archive, open_archive
 from judgetrust.formats.documents import Document, plain
@@ -40,11 +46,15 @@ def read_sheets(document: Document, *, with_hidden: bool) -> dict[str, list[list
 
 
 def _cells(book: CalamineWorkbook, name: str) -> list[list[Any]]:
-    return book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    return sheet.to_python(skip_empty_area=False, preserve_errors=True)
 
 
 def _value(cell: Any) -> Any:
-    """A workbook has one kind of number: the 7 that was typed comes as 7.0."""
+    # As in a CSV file. An #N/A that read as empty would drop a label unseen.
+    if isinstance(cell, CellError):
+        return cell.value
+    # A workbook has one kind of number: the 7 that was typed comes as 7.0.
     is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16
     return int(cell) if is_whole else plain(cell)
 

@@ -8,7 +8,7 @@ from judgetrust.records.errors import listed
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text
-from judgetrust.reporting.judges_compared import describe_calibrations, shared_notes
+from judgetrust.reporting.calibration import describe_calibration
 
 
 def describe_import(found: Imported) -> list[Block]:
@@ -52,12 +52,19 @@ def describe_started_rubric(found: StartedRubric) -> list[Block]:
 
 
 def describe_agreement(calibrations: Sequence[Calibration], notes: Sequence[str]) -> list[Block]:
-    shared = shared_notes(calibrations)
-    return [
-        *([Bullets([*notes, *shared])] if notes or shared else []),
-        *describe_calibrations(calibrations, said=frozenset(shared)),
-        NextStep(_after_agreement(calibrations[0])),
-    ]
+    best = {each.dimension: each for each in reversed(calibrations)}.values()
+    # What is left to do is told by the dimension that is furthest from trusted.
+    weakest = min(best, key=lambda each: ("rejected", "unproven", "trusted").index(each.status))
+    if len(calibrations) == 1:
+        blocks = describe_calibration(weakest)
+    else:
+        # Here, since it loads all that a workspace needs.
+        from judgetrust.reporting.judges_compared import describe_calibrations, shared_notes
+
+        shared = shared_notes(calibrations)
+        notes = [*notes, *shared]
+        blocks = describe_calibrations(calibrations, said=frozenset(shared))
+    return [*([Bullets(notes)] if notes else []), *blocks, NextStep(_after_agreement(weakest))]
 
 
 def _facts(tally: Tally, title: str, who: str) -> list[list[str]]:

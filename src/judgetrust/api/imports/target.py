@@ -5,7 +5,13 @@ from functools import cached_property
 from itertools import islice
 
 from judgetrust.formats.cells import BadValueError, Spellings, folded, key_of, number_of, text_of
-from judgetrust.formats.ratings import Rating, Scale, Threshold, threshold_for
+from judgetrust.formats.ratings import (
+    Rating,
+    Scale,
+    Threshold,
+    check_threshold_names,
+    threshold_for,
+)
 from judgetrust.formats.sheets import hash_in
 from judgetrust.judging.judges import describe_dimension, judge_names
 from judgetrust.records.answers import VerdictAnswer
@@ -87,6 +93,11 @@ class Target:
             yield rating, entry, answer
         for (dimension, _), scale in self._scales.items():
             scale.check_threshold(dimension, self.threshold)
+
+    def check_threshold_names(self) -> None:
+        """Call once everything has been read."""
+        seen = (dimension for dimension, _ in self._scales)
+        check_threshold_names(self.threshold, (*seen, *self.known_dimensions), "dimensions")
 
     @cached_property
     def _by_hash(self) -> dict[str, Entry]:

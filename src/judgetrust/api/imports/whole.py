@@ -29,6 +29,7 @@ def import_results(
     threshold: Threshold,
     means: Mapping[str, str],
     judge: str | None,
+    random: bool,
     progress: Progress,
 ) -> Imported:
     with store.disk.transaction() as transaction:
@@ -50,7 +51,7 @@ def import_results(
             transaction,
             kind="results",
             verdicts=stage_verdicts(target, transaction, by_judges) if by_judges else Tally(),
-            labels=stage_labels(target, transaction, by_people, LabelOptions())
+            labels=stage_labels(target, transaction, by_people, LabelOptions(random=random))
             if by_people
             else Tally(),
             formats=intake.formats,
@@ -108,6 +109,7 @@ def _open(
 
 
 def _imported(target: Target, transaction: Transaction, **found: Any) -> Imported:
+    target.check_threshold_names()
     labels, verdicts = found.get("labels", Tally()), found.get("verdicts", Tally())
     return Imported(
         run=target.run.name,
