@@ -18,6 +18,11 @@ lint: $(READY)-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The files that are generated from the code.
+docs: $(READY)
+	$(BIN)/python -m tests.docs.cli_reference > docs/cli.md
+	$(BIN)/judgetrust schema
+
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.12 ...")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
