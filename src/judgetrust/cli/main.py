@@ -94,6 +94,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             f"{error.object[-80:]!a} cannot be written in this locale's encoding "
             f"({error.encoding}). Set PYTHONUTF8=1 and run the command again."
         )
+    except MemoryError:
+        _refuse("The memory ran out. Split the input, or run the command where there is more.")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _refuse(f"{place}{error.strerror or error}. {_REMEDIES.get(error.errno or 0, '')}")

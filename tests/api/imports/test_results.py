@@ -72,3 +72,13 @@ def test_a_refused_score_takes_its_results_with_it(workspace, cli, tmp_path):
     path = logs.save_eval(tmp_path / "a.eval", [logs.inspect_sample(1, 1, code="C")])
     assert "--judge NAME" in cli("import", "results", path, "--run", "r").err
     assert workspace.store.runs() == []
+
+
+def test_running_out_of_memory_is_a_refusal_that_imports_nothing(workspace, cli, monkeypatch):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("judgetrust.formats.sources.read_results", exhaust)
+    done = cli("import", "results", save(workspace.root / "t.csv", [{"output": "x"}]), "--run", "r")
+    assert (done.code, workspace.store.find_run("r")) == (2, None)
+    assert "memory ran out" in done.err
