@@ -63,6 +63,25 @@ def test_a_scorer_that_raises_is_a_judge_error_on_work_that_can_be_graded(worksp
     ]
 
 
+def test_promptfoo_sets_and_weightless_assertions(workspace, tmp_path):
+    members = [
+        {"pass": True, "assertion": {"type": "contains", "value": "h"}},
+        {"pass": False, "assertion": {"type": "contains", "value": "z"}},
+    ]
+    about = {"assertionSet": {"metric": "either", "threshold": 0.5}}
+    either = {"pass": True, "componentResults": members, "metadata": about}
+    weightless = {"pass": True, "score": 0, "assertion": {"type": "is-json", "weight": 0}}
+    human = {"pass": True, "assertion": {"type": "human"}}
+    row = logs.promptfoo_row(0, "hi", either, *members, weightless, human)
+    workspace.import_results(save(tmp_path / "a.jsonl", [row]), "r")
+    assert answers(workspace.verdicts(), "dimension", "verdict") == [
+        ("contains", "yes"),
+        ("either", "yes"),
+        ("is-json", "no"),
+        ("overall", "yes"),
+    ]
+
+
 def test_a_logs_ratings_can_be_declared_random(workspace, cli, tmp_path):
     rated = logs.promptfoo_row(0, "hi", {"pass": True, "assertion": {"type": "human"}})
     path = save(tmp_path / "a.jsonl", [rated, logs.promptfoo_row(1, "ho")])

@@ -144,6 +144,16 @@ def test_parquet_is_refused_before_its_rows_are_read(tmp_path, monkeypatch, limi
         open_table(path, ["id"])
 
 
+def test_a_parquet_category_counts_as_the_text_that_its_rows_hold(tmp_path, monkeypatch):
+    frame = pd.DataFrame({"id": range(5000), "output": [f"{n % 2500:010}" for n in range(5000)]})
+    frame.astype("category").to_parquet(tmp_path / "t.parquet")
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 100_000)
+    assert rows_of(tmp_path / "t.parquet") == frame.to_dict("records")
+    monkeypatch.setattr(limits, "UNPACKED_BYTES", 80_000)
+    with pytest.raises(JudgetrustError, match="unpacked: larger"):
+        rows_of(tmp_path / "t.parquet")
+
+
 def test_the_limit_on_unpacked_size(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 10_000)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow.compute as pc  # type: ignore[import-untyped]
 import pyarrow.parquet as pq  # type: ignore[import-untyped]
 
 from judgetrust.formats.documents import plain, too_large
@@ -14,6 +15,8 @@ from judgetrust.records.errors import JudgetrustError
 
 # Few, since a long text that is stored once is unpacked for every row that has it.
 _BATCH_ROWS = 64
+# More, since every batch of a pandas category comes with all of its values.
+_BATCH_ROWS_WITH_CATEGORIES = 4096
 
 
 def check_columns(path: Path) -> list[str]:
@@ -29,8 +32,8 @@ def check_columns(path: Path) -> list[str]:
                 raise too_large(f"{path}, row group {number + 1}", limits.DOCUMENT_BYTES)
         # The file's own sizes count a repeated value once.
         unpacked = 0
-        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
-            unpacked += batch.get_total_buffer_size()
+        for batch in _batches(file):
+            unpacked += sum(map(_unpacked_size, batch.columns))
             if unpacked > limits.UNPACKED_BYTES:
                 raise too_large(f"{path}, unpacked", limits.UNPACKED_BYTES)
         return list(file.schema_arrow.names)
@@ -38,8 +41,22 @@ def check_columns(path: Path) -> list[str]:
 
 def read_rows(path: Path) -> Iterator[Row]:
     with _opened(path) as file:
-        for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
+        for batch in _batches(file):
             yield from plain(batch.to_pylist())
+
+
+def _batches(file: pq.ParquetFile) -> Iterator[pa.RecordBatch]:
+    has_categories = any(map(pa.types.is_dictionary, file.schema_arrow.types))
+    rows = _BATCH_ROWS_WITH_CATEGORIES if has_categories else _BATCH_ROWS
+    yield from file.iter_batches(rows, use_threads=False)
+
+
+def _unpacked_size(column: pa.Array) -> int:
+    # Only categories of text come back from Parquet as dictionaries.
+    if pa.types.is_dictionary(column.type):
+        lengths = pc.binary_length(column.dictionary).take(column.indices)
+        return int(pc.sum(lengths, min_count=0).as_py())
+    return int(column.get_total_buffer_size())
 
 
 @contextmanager

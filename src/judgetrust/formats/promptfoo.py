@@ -23,6 +23,7 @@ TOOL = "promptfoo"
 # A thumb up or down in promptfoo's viewer is about the whole result.
 _OVERALL = "overall"
 _HUMAN = "human"
+_SET = "assert-set"
 _PROVIDER_ERROR = 2
 _IN_WORDS = {"llm-rubric", "g-eval", "model-graded-closedqa", "agent-rubric"}
 
@@ -31,6 +32,8 @@ class _Assertion(msgspec.Struct):
     type: str = ""
     value: Any = None
     metric: str | None = None
+    weight: float | None = None
+    threshold: float | None = None
 
     @property
     def criterion(self) -> str:
@@ -40,6 +43,7 @@ class _Assertion(msgspec.Struct):
 
 class _Grading(msgspec.Struct, rename="camel"):
     passed: bool = msgspec.field(default=False, name="pass")
+    score: float | None = None
     reason: str | None = None
     comment: str | None = None
     assertion: _Assertion | None = None
@@ -48,7 +52,27 @@ class _Grading(msgspec.Struct, rename="camel"):
 
     @property
     def is_error(self) -> bool:
-        return bool((self.metadata or {}).get("graderError"))
+        spoilt = not self.passed and any(each.is_error for each in self.component_results or ())
+        return spoilt or bool((self.metadata or {}).get("graderError"))
+
+    @property
+    def is_met(self) -> bool:
+        """An assertion of weight 0 always passes, so only its score says how it went."""
+        if not self.assertion or self.assertion.weight != 0:
+            return self.passed
+        needed = self.assertion.threshold
+        return (self.score or 0) >= (1 if needed is None else needed)
+
+    def as_set(self) -> _Assertion | None:
+        """A set with a name or a threshold has an answer of its own, which no member gives."""
+        about = (self.metadata or {}).get("assertionSet")
+        if not isinstance(about, dict) or not (about.get("metric") or about.get("threshold")):
+            return None
+        members = (each.assertion for each in self.component_results or ())
+        value = "; ".join(member.criterion for member in members if member)
+        if threshold := about.get("threshold"):
+            value = f"a mean score of {threshold} or more on: {value}"
+        return _Assertion(type=_SET, value=value, metric=name_of(about.get("metric")))
 
 
 class _Tokens(msgspec.Struct):
@@ -77,12 +101,23 @@ class _Row(msgspec.Struct, rename="camel"):
     cost: float | None = None
     latency_ms: float | None = None
 
-    def checks(self) -> dict[str, list[tuple[_Assertion, _Grading]]]:
-        """By dimension. promptfoo lists a set's members beside the set, so one level is all."""
+    def gradings(self) -> Iterator[tuple[_Assertion, _Grading, bool]]:
+        """Each check, and whether it counts by itself. promptfoo lists a set's members after it."""
         whole = self.grading_result
-        found: dict[str, list[tuple[_Assertion, _Grading]]] = {}
+        members_left = 0
         for check in (whole.component_results or [whole]) if whole else ():
-            if assertion := check.assertion:
+            is_member = members_left > 0
+            members_left -= is_member
+            if as_set := check.as_set():
+                members_left = len(check.component_results or ())
+            if assertion := as_set or check.assertion:
+                yield assertion, check, not is_member
+
+    def checks(self) -> dict[str, list[tuple[_Assertion, _Grading]]]:
+        """By dimension."""
+        found: dict[str, list[tuple[_Assertion, _Grading]]] = {}
+        for assertion, check, counts in self.gradings():
+            if counts or assertion.metric:
                 name = _HUMAN if assertion.type == _HUMAN else assertion.metric or assertion.type
                 found.setdefault(name or _OVERALL, []).append((assertion, check))
         return found
@@ -195,9 +230,13 @@ def _ratings(row: _Row, id_: str, place: str, *, with_overall: bool) -> Iterator
         yield Rating(**about, dimension=_OVERALL, value=answer, note=note, is_label=True)
     if with_overall and checks:
         # Not the result's own `pass`, which a person's rating overwrites.
-        checks[_OVERALL] = [check for each in checks.values() for check in each]
+        checks[_OVERALL] = [
+            check
+            for assertion, check, counts in row.gradings()
+            if counts and assertion.type != _HUMAN and assertion.weight != 0
+        ]
     for dimension, each in checks.items():
-        failed = [check for check in each if not check.passed and not check.is_error]
+        failed = [check for check in each if not check.is_met and not check.is_error]
         broken = [check for check in each if check.is_error]
         reason = "\n".join(check.reason or "" for check in failed or broken or each).strip()
         value = "fail" if failed else None if broken else "pass"
