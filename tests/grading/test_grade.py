@@ -7,6 +7,10 @@ import pytest
 from judgetrust import JudgetrustError
 from judgetrust.grading.grade import stored_grade
 from judgetrust.grading.review import review_queue
+from judgetrust.judging.current import current_verdicts
+from judgetrust.judging.judges import load_judge
+from judgetrust.records.result import Usage
+from judgetrust.records.verdict import BareVerdict
 from judgetrust.reporting.html import html_fragment
 from tests.builders import add_run, give_verdicts, label, result, write
 from tests.fake_api import FakeAPI
@@ -142,6 +146,55 @@ def test_other_runs_labels_correct_a_new_run(workspace):
     grade = workspace.grade("new", judge="rules")
     assert grade.corrected_pass_rate.value == pytest.approx((1 / 3 - 0.15) / (0.9 - 0.15))
     assert grade.dimensions[0].implied_false_done.value > 3 / 30
+
+
+def test_a_run_of_passes_alone_is_not_corrected_to_certainty(workspace):
+    add_judge(workspace)
+    calibrate_judge(workspace, wrong_passes=3, wrong_fails=3)
+    outputs_run(workspace, "new", ["good"] * 6)
+    grade = workspace.grade("new", judge="rules")
+    assert (grade.corrected_pass_rate, grade.dimensions[0].implied_false_done) == (None, None)
+    assert "Not corrected for judge error: done" in grade.notes[0]
+
+
+def test_a_labelled_result_shows_the_label_and_never_the_verdict(workspace, cli):
+    run = outputs_run(workspace, "r", ["a", "b"])
+    give_verdicts(workspace, run, "old", {"r-000": "no", "r-001": "yes"}, explanation="Untidy.")
+    shown = cli("grade", "r").text
+    assert ("Untidy." in shown, "This gives away verdicts" in shown) == (True, True)
+    assert "Next: judgetrust label r" in shown
+
+    label(workspace, run, {"r-000": "no", "r-001": "unsure"}, note="It skips page 2.")
+    shown = cli("grade", "r").text
+    assert "A labeller failed it. It skips page 2." in shown
+    assert "gives away" not in shown
+    assert "Untidy." not in cli("grade", "r", "--json").text
+    assert "Next: judgetrust calibrate r" in shown
+    workspace.calibrate("r")
+    assert "Next: judgetrust report r" in cli("grade", "r").text
+
+
+def test_the_verdict_is_the_one_that_calibration_uses(workspace):
+    run = outputs_run(workspace, "r", ["a", "b", "c"])
+    give_verdicts(workspace, run, "old", {"r-000": "yes", "r-002": "yes"}, repeat=1)
+    give_verdicts(workspace, run, "old", {"r-000": "no", "r-001": "yes"})
+    give_verdicts(workspace, run, "old", {"r-001": "no"})
+    give_verdicts(workspace, run, "old", {"r-000": "yes", "r-002": "no"}, order="swapped")
+    give_verdicts(workspace, run, "old", {"r-001": "yes"}, partial=True)
+    used = current_verdicts(run, load_judge(workspace.store, "old"), BareVerdict)["done"]
+    assert [used[id_].answer for id_ in sorted(used)] == ["no", "no", "yes"]
+    assert [each.outcome for each in workspace.grade("r").trials] == ["fail", "fail", "provisional"]
+
+
+def test_cached_effort_follows_the_results(workspace):
+    run = add_run(workspace, "r", [result("a", usage=Usage(turns=3))])
+    give_verdicts(workspace, run, "old", {"a": "yes"})
+    assert [workspace.grade("r").effort.turns.value for _ in range(2)] == [3, 3]
+    (workspace.root / ".judgetrust/summaries/r.msgpack").write_bytes(b"\x92torn")
+    assert workspace.grade("r").effort.turns.value == 3
+    path = run.folder / "results.jsonl"
+    path.write_bytes(path.read_bytes().replace(b'"turns":3', b'"turns":12'))
+    assert workspace.grade("r").effort.turns.value == 12
 
 
 def test_assertions_are_judged_one_by_one(workspace):

@@ -5,9 +5,10 @@ import pytest
 
 from judgetrust.grading import measures
 from judgetrust.grading.content import grade_answer, grade_database, grade_file
-from judgetrust.grading.effort import EffortMeter
+from judgetrust.grading.effort import effort_of
 from judgetrust.grading.guards import grade_limit, grade_protected
 from judgetrust.grading.paths import path_matcher, protection_matcher
+from judgetrust.grading.summaries import summarise
 from judgetrust.grading.tools import grade_tool_calls
 from judgetrust.records.grader import Grader
 from judgetrust.records.result import Usage
@@ -173,9 +174,8 @@ def test_setbacks_and_recovery():
             Message(role="tool", tool_call_id=str(time), is_error=failed, time=time),
         )
     ]
-    meter = EffortMeter()
-    meter.add(result("r", transcript=tuple(transcript), usage=Usage(cost_usd=-1)), failed=True)
-    effort = meter.effort()
+    summary = summarise(result("r", transcript=tuple(transcript), usage=Usage(cost_usd=-1)))
+    effort = effort_of([summary], [summary])
     assert effort.steps_between_failures.value == 2
     assert (effort.steps_to_recover.value, effort.seconds_to_recover.value) == (2, 6)
     assert (effort.never_recovered, effort.cost_usd, effort.failed_files) == (1, None, None)

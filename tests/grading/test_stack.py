@@ -56,7 +56,8 @@ def test_trust_reaches_only_as_far_as_its_scope():
     by_task = Standing(status="trusted", trust=replace(TRUST, scope="tasks", tasks=("a",)))
     assert settle("yes", by_task, task_key="a").outcome == "pass"
     assert settle("yes", by_task, task_key="b").outcome == "provisional"
-    on_one = Standing(status="trusted", trust=replace(TRUST, broken_in_runs={"r": ("false_done",)}))
+    pooled = replace(TRUST, runs=("r", "later"), broken_in_runs={"r": ("false_done",)})
+    on_one = Standing(status="trusted", trust=pooled)
     assert settle("yes", on_one, run="r").outcome == "review"
 
 

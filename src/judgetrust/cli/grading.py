@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judgetrust.cli import failures
-from judgetrust.cli.common import AsJson, RunArgument, progress_bar, show, workspace
+from judgetrust.cli.common import AsJson, RunArgument, print_json, progress_bar, show, workspace
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.progress import Progress
 
@@ -165,4 +165,9 @@ def _publish(found: "GradeView", junit: Path | None, markdown: Path | None, as_j
         found.write_junit(junit)
     if markdown:
         found.write_markdown(markdown)
-    show(found, as_json, ok=found.passed)
+    if not as_json:
+        show(found, as_json, ok=found.passed)
+        return
+    # Not by way of `to_dict`, which for a large run takes more memory than grading it.
+    print_json(found)
+    raise typer.Exit(0 if found.passed else 1)

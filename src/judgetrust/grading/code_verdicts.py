@@ -1,5 +1,7 @@
 """Code graders' findings, stored as the verdicts of the judge named `code`."""
 
+from functools import lru_cache
+
 from judgetrust.grading.checks import SuiteChecks
 from judgetrust.grading.finding import Finding
 from judgetrust.judging.current import current_calls
@@ -8,6 +10,7 @@ from judgetrust.records.answers import answer_for
 from judgetrust.records.judge import CODE_JUDGE, JudgeSettings
 from judgetrust.records.plan import PlannedCheck
 from judgetrust.records.progress import Progress
+from judgetrust.records.result import Result
 from judgetrust.records.stored import now
 from judgetrust.records.verdict import BareVerdict, Verdict
 from judgetrust.storage.runs import StoredRun
@@ -80,27 +83,30 @@ def bring_up_to_date(
 ) -> tuple[list[str], set[str]]:
     """Store what is missing. Gives the ids that failed a required check, and those in doubt."""
     stored, entries = CodeVerdicts(run), run.entries()
-    new: list[Verdict] = []
-    failed: list[str] = []
+    failed: set[str] = set()
     doubtful: set[str] = set()
-    for done, result in enumerate(run.results()):
+    new: list[Verdict] = []
+    results = run.results()
+
+    @lru_cache(maxsize=1)
+    def load(id_: str) -> Result:
+        """The file is read in order, and only as far as there is something to decide."""
+        return next(result for result in results if result.id == id_)
+
+    for done, entry in enumerate(sorted(entries.values(), key=lambda each: each.offset)):
         progress(done, len(entries))
-        # A run that is still going may have grown since its entries were read.
-        entry = entries.get(result.id)
-        for check in checks.of(result.task) if entry and not result.error else ():
-            finding = held = stored.current(result.id, check.planned)
+        for check in () if entry.errored else checks.of(entry.task):
+            finding = held = stored.current(entry.id, check.planned)
             if check.needs_scene:
-                finding = held or stored.earlier(result.id, check.planned)
+                finding = held or stored.earlier(entry.id, check.planned)
             elif held is None or held.passed is None:
-                finding = check.decide(result)
-            if entry and finding and finding != held:
-                new.append(as_verdict(check.planned, finding, result.id, entry.hash))
-            if check.planned.required and (finding is None or finding.passed is None):
-                doubtful.add(result.id)
-            elif check.planned.required and finding and not finding.passed:
-                failed.append(result.id)
+                finding = check.decide(load(entry.id))
+            if finding and finding != held:
+                new.append(as_verdict(check.planned, finding, entry.id, entry.hash))
+            if check.planned.required and not (finding and finding.passed):
+                (failed if finding and finding.passed is not None else doubtful).add(entry.id)
         if len(new) >= _VERDICTS_PER_WRITE:
             run.add_verdicts(CODE_JUDGE, new)
             new = []
     run.add_verdicts(CODE_JUDGE, new)
-    return sorted(set(failed)), doubtful
+    return sorted(failed), doubtful

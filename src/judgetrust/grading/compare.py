@@ -5,22 +5,21 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from judgetrust.grading import measures, scoring
-from judgetrust.grading.effort import is_amount
+from judgetrust.grading import scoring
 from judgetrust.grading.grade import by_task, open_settler, pass_rate
 from judgetrust.grading.guards import FINISHED
 from judgetrust.grading.scoring import Part
 from judgetrust.grading.stack import PASSING, Outcome
+from judgetrust.grading.summaries import summaries
 from judgetrust.records.errors import JudgetrustError, listed, quoted
 from judgetrust.records.plan import TaskPlan
-from judgetrust.records.stored import digest
 from judgetrust.records.text import counted
 from judgetrust.stats.estimate import Estimate
 from judgetrust.stats.trials import paired_difference
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 
-_SPENDING = {"cost_usd": measures.cost, "tokens": measures.tokens, "seconds": measures.seconds}
+_SPENDING = ("cost_usd", "tokens", "seconds")
 _SIGNIFICANT = 0.05
 
 
@@ -80,14 +79,18 @@ class _Side:
         self.prompts: dict[str, set[str]] = {}
         self.spent: dict[str, dict[str, list[float]]] = {name: {} for name in _SPENDING}
         self.agents: dict[str, set[str]] = {"agent": set(), "model": set()}
-        for result in run.results():
-            key = result.task_key()
-            self.prompts.setdefault(key, set()).add(digest(result.input))
-            for name, measure in _SPENDING.items():
-                if (value := measure(result)) is not None and is_amount(value):
-                    self.spent[name].setdefault(key, []).append(value)
-            for name in self.agents.keys() & result.metadata.keys():
-                self.agents[name].add(str(result.metadata[name]))
+        entries = run.entries()
+        for summary in summaries(store, run):
+            if summary.id not in entries:
+                continue
+            key = entries[summary.id].task_key
+            self.prompts.setdefault(key, set()).add(summary.prompt_hash)
+            for name, spent in self.spent.items():
+                if (value := getattr(summary, name)) is not None:
+                    spent.setdefault(key, []).append(value)
+            for name, known in self.agents.items():
+                if (value := getattr(summary, name)) is not None:
+                    known.add(value)
 
     def name(self, key: str) -> str:
         return self.tasks[key][0].task

@@ -1,22 +1,23 @@
 """Pass rates corrected for the judge's errors, by dimension and for whole trials."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from msgspec.structs import replace
 
-from judgetrust.calibration.cells import VerdictClass, label_class, verdict_class
+from judgetrust.calibration.cells import label_class, verdict_class
 from judgetrust.calibration.sample import Population
 from judgetrust.calibration.standing import Standing
 from judgetrust.grading import scoring
+from judgetrust.grading.judged import NOTHING_SAID
 from judgetrust.grading.scoring import Part
 from judgetrust.grading.stack import OUTCOMES, Outcome
 from judgetrust.grading.trials import Settler, TrialGrade
 from judgetrust.judging.current import Unit, result_of, unit_of
+from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.errors import listed
-from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.text import counted
 from judgetrust.records.trust import Status
 from judgetrust.stats.correction import Correction, rogan_gladen
@@ -39,6 +40,9 @@ class DimensionGrade:
     status: Status | None = None
     # Why an earlier trust record no longer holds.
     lapse: str | None = None
+    failed_probes: tuple[str, ...] = ()
+    # Whether there are labels that `calibrate` has yet to count.
+    is_behind: bool = False
     corrected_pass_rate: Estimate | None = None
     # On a run with no labels of its own: the share of the judge's passes that are wrong.
     implied_false_done: Estimate | None = None
@@ -59,8 +63,7 @@ class _Strata:
         self.labelled: Counter[Outcome] = Counter()
         self.good: Counter[Outcome] = Counter()
 
-    def add(self, said: Outcome, truth: Outcome | None) -> None:
-        self.results[said] += 1
+    def add_label(self, said: Outcome, truth: Outcome | None) -> None:
         if truth in ("pass", "fail"):
             self.labelled[said] += 1
             self.good[said] += truth == "pass"
@@ -75,17 +78,15 @@ class _Strata:
 class Corrector:
     def __init__(self, settler: Settler, trials: Sequence[TrialGrade]) -> None:
         self._settler, self._trials = settler, trials
-        names = settler.labels.keys() & {*settler.passes_on, ASSERTIONS}
+        names = settler.labels.keys() & settler.dimensions.keys()
         population = Population(settler.run, settler.labels) if names else None
         self._samples: dict[str, set[Unit]] = {
             name: set(population.sample(name, settler.labels[name])) for name in names if population
         }
         self._sampled = {name: set(map(result_of, units)) for name, units in self._samples.items()}
-        self._strata: dict[str, _Strata] = {}
-        self._outcomes: dict[tuple[str, bool], Counter[Outcome]] = {}
-        for trial in trials:
-            for part in trial.parts:
-                self._count(trial.result, part)
+        self._outcomes: defaultdict[tuple[str, bool], Counter[Outcome]] = defaultdict(Counter)
+        self._strata: defaultdict[str, _Strata] = defaultdict(_Strata)
+        self._count()
 
     def dimensions(self) -> list[DimensionGrade]:
         found = []
@@ -94,7 +95,7 @@ class Corrector:
             if not judged:
                 found.append(DimensionGrade(name=name, by="code", outcomes=outcomes))
                 continue
-            standing = self._settler.standings.get(name, Standing())
+            standing = self._settler.dimensions[name].standing
             own = self._strata[name].rate()
             borrowed = None if own else self._from_other_runs(name)
             found.append(
@@ -104,6 +105,8 @@ class Corrector:
                     outcomes=outcomes,
                     status=self._status(standing),
                     lapse=standing.lapse,
+                    failed_probes=standing.failed_probes,
+                    is_behind=standing.is_behind,
                     corrected_pass_rate=borrowed.pass_rate if borrowed else own,
                     implied_false_done=borrowed.false_done if borrowed else None,
                 )
@@ -116,11 +119,19 @@ class Corrector:
             return self._without_own_labels()
         strata = _Strata()
         known: Counter[bool] = Counter()
+        sampled = set().union(*self._sampled.values())
+        at_face_value: dict[object, Outcome] = {}
         for trial in self._trials:
-            if _is_judged(trial):
-                strata.add(*self._said_and_true(trial))
-            else:
+            if not _is_judged(trial):
                 known[trial.outcome == "pass"] += 1
+                continue
+            # Trials that are alike add up alike, and a large run has few kinds.
+            kind = self._kind(trial)
+            if kind not in at_face_value:
+                at_face_value[kind] = self._decide(trial, self._said)
+            strata.results[at_face_value[kind]] += 1
+            if trial.result in sampled and self._is_fully_sampled(trial):
+                strata.add_label(at_face_value[kind], self._decide(trial, self._label_or_said))
         rate = strata.rate(known_passes=known[True], known_fails=known[False])
         if rate is None:
             return Corrected(
@@ -138,15 +149,22 @@ class Corrector:
             notes.append("The labels are model-labelled, so the correction rests on a model.")
         return Corrected(pass_rate=rate, notes=notes)
 
-    def _count(self, result: str, part: Part) -> None:
-        if part.outcome is None:
-            return
-        key = (part.name, part.judged)
-        (self._outcomes.get(key) or self._outcomes.setdefault(key, Counter()))[part.outcome] += 1
-        if part.judged:
-            strata = self._strata.get(part.name) or self._strata.setdefault(part.name, _Strata())
-            unit = unit_of(result, part.assertion)
-            strata.add(self._said(part.name, unit), self._label(part.name, unit))
+    def _count(self) -> None:
+        seen: Counter[tuple[str, bool, Outcome, VerdictAnswer | None]] = Counter(
+            (part.name, part.judged, part.outcome, self._answer(trial.result, part))
+            for trial in self._trials
+            for part in trial.parts
+            if part.outcome
+        )
+        for (name, judged, outcome, answer), count in seen.items():
+            self._outcomes[name, judged][outcome] += count
+            if judged:
+                self._strata[name].results[self._face_value(name, answer)] += count
+        sampled = set().union(*self._sampled.values())
+        for trial in (trial for trial in self._trials if trial.result in sampled):
+            for part in (part for part in trial.parts if part.judged and part.outcome):
+                said, truth = self._said(trial.result, part), self._label(trial.result, part)
+                self._strata[part.name].add_label(said, truth)
 
     def _status(self, standing: Standing) -> Status:
         run = self._settler.run
@@ -156,59 +174,80 @@ class Corrector:
         holds = any(standing.trusts(run=run.name, task_key=key) for key in keys)
         return "trusted" if holds else "unproven"
 
-    def _said(self, name: str, unit: Unit) -> Outcome:
-        """The verdict at face value."""
-        verdicts = self._settler.verdicts.get(name)
-        verdict = verdicts.get(unit) if verdicts else None
-        said: VerdictClass = verdict_class(
-            verdict.answer if verdict else None, self._settler.passes_on.get(name, "yes")
-        )
-        return _AS_OUTCOME.get(said, "error")
-
-    def _label(self, name: str, unit: Unit) -> Outcome | None:
-        """The blind label, where nobody picked the unit."""
-        if unit not in self._samples.get(name, ()):
+    def _answer(self, result: str, part: Part) -> VerdictAnswer | None:
+        if not part.judged:
             return None
-        answer = self._settler.labels[name].blind[unit]
-        return _AS_OUTCOME.get(
-            label_class(answer, self._settler.passes_on.get(name, "yes")), "review"
-        )
+        said = self._settler.dimensions[part.name].said
+        return said.get(unit_of(result, part.assertion), NOTHING_SAID).answer
 
-    def _said_and_true(self, trial: TrialGrade) -> tuple[Outcome, Outcome | None]:
+    def _face_value(self, name: str, answer: VerdictAnswer | None) -> Outcome:
+        passes_on = self._settler.dimensions[name].passes_on
+        return _AS_OUTCOME.get(verdict_class(answer, passes_on), "error")
+
+    def _said(self, result: str, part: Part) -> Outcome:
+        return self._face_value(part.name, self._answer(result, part))
+
+    def _label(self, result: str, part: Part) -> Outcome | None:
+        """The blind label, where nobody picked the unit."""
+        unit, dimension = unit_of(result, part.assertion), self._settler.dimensions[part.name]
+        if unit not in self._samples.get(part.name, ()):
+            return None
+        answer = dimension.labels.blind[unit]
+        return _AS_OUTCOME.get(label_class(answer, dimension.passes_on), "review")
+
+    def _label_or_said(self, result: str, part: Part) -> Outcome:
+        return self._label(result, part) or self._said(result, part)
+
+    def _is_fully_sampled(self, trial: TrialGrade) -> bool:
+        return all(trial.result in self._sampled.get(p.name, ()) for p in trial.parts if p.judged)
+
+    def _kind(self, trial: TrialGrade) -> object:
+        said = (self._answer(trial.result, p) if p.judged else p.outcome for p in trial.parts)
+        return id(self._settler.plan.of(trial.task)), *said
+
+    def _decide(self, trial: TrialGrade, outcome_of: Callable[[str, Part], Outcome]) -> Outcome:
+        """The trial's outcome, had its judged parts come out as `outcome_of` says."""
         plan = self._settler.plan.of(trial.task)
-        threshold = plan.threshold if plan else None
-        said = [part for part in trial.parts if not part.judged]
-        true = list(said)
-        is_sampled = True
-        for part in trial.parts:
-            if part.judged:
-                unit = unit_of(trial.result, part.assertion)
-                said.append(replace(part, outcome=self._said(part.name, unit)))
-                true.append(replace(part, outcome=self._label(part.name, unit) or said[-1].outcome))
-                is_sampled &= trial.result in self._sampled.get(part.name, ())
-        truth = scoring.decide(true, threshold)[0] if is_sampled else None
-        return scoring.decide(said, threshold)[0], truth
+        parts = [
+            replace(part, outcome=outcome_of(trial.result, part)) if part.judged else part
+            for part in trial.parts
+        ]
+        return scoring.decide(parts, plan.threshold if plan else None)[0]
 
-    def _from_other_runs(self, name: str) -> Correction | None:
-        judge, trust = self._settler.judge, self._settler.standings.get(name, Standing()).trust
+    def _by_the_record(self, name: str) -> Correction | None:
+        judge, trust = self._settler.judge, self._settler.dimensions[name].standing.trust
         if not (judge and judge.is_watched and trust and trust.runs):
             return None
         said = self._strata[name].results
         return rogan_gladen(Counts(**trust.counts), said["pass"], said["fail"] + said["review"])
 
+    def _from_other_runs(self, name: str) -> Correction | None:
+        """None at the formula's ceiling, where it would say that no pass is wrong.
+
+        A run lands there by being small, or by fooling the judge in a way that is new.
+        """
+        correction = self._by_the_record(name)
+        return correction if correction and correction.pass_rate.value < 1 else None
+
     def _without_own_labels(self) -> Corrected:
         borrowed = {name: self._from_other_runs(name) for name in self._strata}
+        notes = []
+        if capped := [
+            name for name in borrowed if not borrowed[name] and self._by_the_record(name)
+        ]:
+            notes.append(
+                f"Not corrected for judge error: {listed(capped, 5)}. The judge failed too few of "
+                "these trials for other runs' labels to say how many of its passes are wrong."
+            )
         if not any(borrowed.values()):
-            return Corrected()
+            return Corrected(notes=notes)
         (name, correction), *others = borrowed.items()
         judged = [trial for trial in self._trials if _is_judged(trial)]
-        trust = self._settler.standings.get(name, Standing()).trust
+        trust = self._settler.dimensions[name].standing.trust
         decides_alone = not others and all(map(_rests_on_one_verdict, judged))
         if not (correction and trust and decides_alone):
-            note = (
-                "Other runs' labels correct each dimension. Label this run to correct whole trials."
-            )
-            return Corrected(notes=[note])
+            note = "Other runs' labels correct single dimensions. Label this run for whole trials."
+            return Corrected(notes=[note, *notes])
         said, total = self._strata[name].results, len(self._trials)
         known = sum(trial.outcome == "pass" and not _is_judged(trial) for trial in self._trials)
         rate = correction.pass_rate
@@ -222,10 +261,10 @@ class Corrector:
 
 def _is_judged(trial: TrialGrade) -> bool:
     """Whether the outcome is the judge's to decide."""
-    open_to_it = all(
-        part.judged or not part.required or part.outcome == "pass" for part in trial.parts
-    )
-    return open_to_it and any(part.judged for part in trial.parts)
+    # Judged parts come last.
+    if not (trial.parts and trial.parts[-1].judged):
+        return False
+    return all(p.outcome == "pass" for p in trial.parts if p.required and not p.judged)
 
 
 def _rests_on_one_verdict(trial: TrialGrade) -> bool:

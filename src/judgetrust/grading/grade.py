@@ -1,13 +1,14 @@
 """A run's grade, from what is stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from judgetrust.grading.corrected import Corrector, DimensionGrade
-from judgetrust.grading.effort import Effort, EffortMeter
+from judgetrust.grading.effort import Effort, effort_of
 from judgetrust.grading.health import Health, TaskGrade, suite_health
 from judgetrust.grading.stack import OUTCOMES, PASSING, Outcome
+from judgetrust.grading.summaries import summaries
 from judgetrust.grading.trials import Settler, TrialGrade
 from judgetrust.judging.judges import load_judge
 from judgetrust.records.errors import listed
@@ -92,7 +93,7 @@ def grade_of(settler: Settler) -> Grade:
     outcomes = Counter(trial.outcome for trial in trials)
     corrector = Corrector(settler, trials)
     corrected = corrector.whole_trials()
-    effort, claims = _read_results(run, {trial.result: trial.outcome for trial in trials})
+    effort, claims = _effort_and_claims(settler, trials)
     counts = [(task.passes, task.trials) for task in tasks]
     return Grade(
         run=run.name,
@@ -185,19 +186,19 @@ def _tag_grades(tasks: Sequence[TaskGrade]) -> list[TagGrade]:
     ]
 
 
-def _read_results(run: StoredRun, outcomes: Mapping[str, Outcome]) -> tuple[Effort, Claims]:
-    meter = EffortMeter()
-    decided = failed = unrecorded = 0
-    for result in run.results():
-        outcome = outcomes.get(result.id)
-        if outcome is None or result.error:
-            continue
-        meter.add(result, failed=outcome == "fail")
-        unrecorded += result.claimed_done is None
-        if result.claimed_done:
-            decided += outcome == "fail" or outcome in PASSING
-            failed += outcome == "fail"
-    return meter.effort(), Claims(decided=decided, failed=failed, unrecorded=unrecorded)
+def _effort_and_claims(settler: Settler, trials: Sequence[TrialGrade]) -> tuple[Effort, Claims]:
+    outcomes = {trial.result: trial.outcome for trial in trials}
+    # A run that is still going may have grown since its trials were settled.
+    worked = [
+        s for s in summaries(settler.store, settler.run) if s.id in outcomes and not s.errored
+    ]
+    claimed = Counter(outcomes[each.id] for each in worked if each.claimed_done)
+    claims = Claims(
+        decided=claimed["fail"] + sum(claimed[outcome] for outcome in PASSING),
+        failed=claimed["fail"],
+        unrecorded=sum(each.claimed_done is None for each in worked),
+    )
+    return effort_of(worked, [each for each in worked if outcomes[each.id] == "fail"]), claims
 
 
 def _notes(settler: Settler, tasks: Sequence[TaskGrade]) -> list[str]:

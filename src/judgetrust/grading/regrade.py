@@ -7,7 +7,8 @@ import msgspec
 from judgetrust.grading.checks import SuiteChecks
 from judgetrust.grading.code_verdicts import bring_up_to_date
 from judgetrust.grading.grade import Grade, grade_of, missing_trials
-from judgetrust.grading.trials import Settler, judged_dimensions
+from judgetrust.grading.judged import judged_dimensions
+from judgetrust.grading.trials import Settler
 from judgetrust.judging.engine import check_keys, judge_run
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError, listed, quoted

@@ -21,6 +21,8 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     outcome: Outcome | None
     why: str = ""
     judged: bool = False
+    # Whether a labeller has looked at it, even if they were unsure.
+    labelled: bool = False
     assertion: str = ""
     required: bool = True
     weight: float = 1
@@ -28,28 +30,32 @@ class Part(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
 def score(parts: Sequence[Part]) -> float | None:
     """Partial credit: the share of the weight that passed."""
-    if any(part.name == PROTECTED and part.outcome == "fail" for part in parts):
-        # Tests that pass once they have been edited earn nothing.
-        return 0.0
-    total = math.fsum(part.weight for part in parts)
-    earned = math.fsum(part.weight for part in parts if part.outcome in PASSING)
+    total = earned = 0.0
+    for part in parts:
+        total += part.weight
+        if part.outcome in PASSING:
+            earned += part.weight
+        elif part.name == PROTECTED and part.outcome == "fail":
+            # Tests that pass once they have been edited earn nothing.
+            return 0.0
     return earned / total if total else None
 
 
 def decide(parts: Sequence[Part], threshold: float | None) -> tuple[Outcome, str]:
     """A trial's outcome, and why if it is not a pass."""
     required = [part for part in parts if part.required]
-    found: list[tuple[Outcome, str]] = [
-        (part.outcome or "error", _reason(part)) for part in required if part.outcome != "pass"
-    ]
+    found: list[tuple[Outcome, str]] = []
+    if unpassed := [part for part in required if part.outcome != "pass"]:
+        outcomes: list[Outcome] = [part.outcome or "error" for part in unpassed]
+        worst = combine(outcomes)
+        found.append((worst, _reason(unpassed[outcomes.index(worst)])))
     if threshold is not None:
         found.append(_weigh(parts, threshold))
-    elif all(part.name == FINISHED and not part.judged for part in required):
+    elif len(required) <= 1 and all(p.name == FINISHED and not p.judged for p in required):
         found.append(("error", NOTHING_GRADES))
-    if not found:
-        return "pass", ""
-    worst = combine(outcome for outcome, _ in found)
-    return next(each for each in found if each[0] == worst)
+    if len(found) > 1 and combine(outcome for outcome, _ in found) != found[0][0]:
+        return found[1]
+    return found[0] if found else ("pass", "")
 
 
 def _reason(part: Part) -> str:

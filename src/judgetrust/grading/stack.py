@@ -14,8 +14,7 @@ PASSING: frozenset[Outcome] = frozenset({"pass", "provisional"})
 Ground = Literal[
     "label", "no_verdict", "unknown", "doubted_pass", "doubted_fail", "judge", "trusted", "unproven"
 ]
-REASONS: dict[Ground, str] = {
-    "label": "A labeller answered.",
+_REASONS: dict[Ground, str] = {
     "no_verdict": "No verdict came.",
     "unknown": "The judge could not tell.",
     "doubted_pass": "The judge passed it, but labels show that it passes too much bad work.",
@@ -35,7 +34,9 @@ class Settled(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return REASONS[self.ground]
+        if self.ground == "label":
+            return f"A labeller {'passed' if self.outcome == 'pass' else 'failed'} it."
+        return _REASONS[self.ground]
 
 
 def settle(

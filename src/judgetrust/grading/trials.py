@@ -1,26 +1,23 @@
 """Settles every trial of a run from its stored verdicts and labels. Calls and writes nothing."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterator
 
 import msgspec
 
 from judgetrust.calibration.labels import DimensionLabels, labels_of
 from judgetrust.calibration.standing import Standing, standings
 from judgetrust.grading import scoring
-from judgetrust.grading.code_verdicts import CANNOT_RERUN, CodeVerdicts, Explained
+from judgetrust.grading.code_verdicts import CANNOT_RERUN, CodeVerdicts
 from judgetrust.grading.finding import Finding
+from judgetrust.grading.judged import JudgedDimension, judged_dimensions, read_dimensions
 from judgetrust.grading.scoring import Part
 from judgetrust.grading.stack import Outcome, settle
-from judgetrust.judging.current import Unit, current_verdicts, unit_of
-from judgetrust.judging.judges import Judge, load_judge, question_for
-from judgetrust.records.answers import LabelAnswer, YesNo
+from judgetrust.judging.current import unit_of
+from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import quoted
 from judgetrust.records.judge import CODE_JUDGE
 from judgetrust.records.plan import Plan, PlannedCheck, TaskPlan
 from judgetrust.records.rubric import ASSERTIONS
-from judgetrust.records.text import one_line
-from judgetrust.records.verdict import BareVerdict
 from judgetrust.storage.index import Entry
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
@@ -31,7 +28,7 @@ _NEVER_CALIBRATED = Standing()
 _NO_LABELS = DimensionLabels()
 
 
-class TrialGrade(msgspec.Struct, frozen=True, kw_only=True):
+class TrialGrade(msgspec.Struct, frozen=True, kw_only=True, gc=False):
     result: str
     task: str
     trial: int
@@ -44,18 +41,20 @@ class TrialGrade(msgspec.Struct, frozen=True, kw_only=True):
 
 class Settler:
     def __init__(self, store: Store, run: StoredRun, plan: Plan, judge: Judge | None) -> None:
-        self.run, self.plan, self.judge = run, plan, judge
+        self.store, self.run, self.plan, self.judge = store, run, plan, judge
         self.labels = labels_of(run, store.labels())
-        self.standings = standings(store, judge) if judge else {}
-        self.verdicts = current_verdicts(run, judge, Explained) if judge else {}
-        self.passes_on = _dimensions(store, judge, self.verdicts) if judge else {}
+        self.dimensions = read_dimensions(store, run, judge, self.labels) if judge else {}
+        self._on_every_task = judged_dimensions(None, judge) or list(self.dimensions)
+        self.dimensions.setdefault(
+            ASSERTIONS, JudgedDimension(run.name, labels=self.labels.get(ASSERTIONS))
+        )
         self._code = CodeVerdicts(run)
         is_calibrated = store.trust(CODE_JUDGE) and CODE_JUDGE in run.judges()
         self._code_standings = (
             standings(store, load_judge(store, CODE_JUDGE)) if is_calibrated else {}
         )
         # Most parts of a large run are alike, so they share one object.
-        self._part = lru_cache(maxsize=4096)(Part)
+        self._parts: dict[Part, Part] = {}
 
     def trials(self) -> list[TrialGrade]:
         """In the run's fixed random order."""
@@ -65,7 +64,7 @@ class Settler:
         """The dimension and assertion of each thing that is judged on a task."""
         # Imported verdicts may name a dimension `assertions` and no assertion.
         yield from (
-            (name, "") for name in self.passes_on if name != ASSERTIONS or not plan.assertions
+            (name, "") for name in self._on_every_task if name != ASSERTIONS or not plan.assertions
         )
         yield from ((ASSERTIONS, text) for text in plan.assertions)
 
@@ -80,7 +79,9 @@ class Settler:
         else:
             parts = [self._checked(entry, check) for check in plan.checks]
             failed = any(part.required and part.outcome == "fail" for part in parts)
-            parts += (self._judged(entry, plan, *unit, skip=failed) for unit in self.units(plan))
+            parts += [
+                self._judged(entry, plan, name, text, failed) for name, text in self.units(plan)
+            ]
             outcome, why = scoring.decide(parts, plan.threshold)
         return TrialGrade(
             result=entry.id,
@@ -102,57 +103,31 @@ class Settler:
                 check.passes_on,
                 self._code_standings.get(check.name, _NEVER_CALIBRATED),
                 passes_on=check.passes_on,
-                label=self._label(check.name, entry.id),
+                label=self.labels.get(check.name, _NO_LABELS).latest.get(entry.id),
                 run=self.run.name,
             )
             if settled.outcome in ("fail", "review"):
                 outcome, why = settled.outcome, settled.reason
-        return self._part(
+        part = Part(
             name=check.name, outcome=outcome, why=why, required=check.required, weight=check.weight
         )
+        return self._parts.setdefault(part, part)
 
-    def _judged(self, entry: Entry, plan: TaskPlan, name: str, text: str, *, skip: bool) -> Part:
-        outcome, why = (None, NOT_ASKED) if skip else self._settle(entry, name, text)
-        return self._part(
+    def _judged(self, entry: Entry, plan: TaskPlan, name: str, text: str, skip: bool) -> Part:
+        dimension, unit = self.dimensions[name], unit_of(entry.id, text)
+        outcome, why = None, NOT_ASKED
+        if not skip:
+            (outcome, ground), why = dimension.settle(unit, entry.task_key)
+            if self.judge is None and ground == "no_verdict":
+                why = _NO_JUDGE
+        part = Part(
             name=name,
             outcome=outcome,
             why=why,
             judged=True,
+            labelled=unit in dimension.labels.latest,
             assertion=text,
             required=plan.threshold is None or name in plan.required,
             weight=plan.weights.get(name, 1),
         )
-
-    def _settle(self, entry: Entry, name: str, assertion: str) -> tuple[Outcome, str]:
-        unit = unit_of(entry.id, assertion)
-        verdict = self.verdicts[name].get(unit) if name in self.verdicts else None
-        settled = settle(
-            verdict.answer if verdict else None,
-            self.standings.get(name, _NEVER_CALIBRATED),
-            passes_on=self.passes_on.get(name, "yes"),
-            label=self._label(name, unit),
-            run=self.run.name,
-            task_key=entry.task_key,
-        )
-        if settled.ground == "no_verdict" and self.judge is None:
-            return "error", _NO_JUDGE
-        if verdict and settled.ground in ("judge", "no_verdict"):
-            said = one_line(verdict.error or verdict.explanation, 300)
-            return settled.outcome, f"{settled.reason} {said}".rstrip()
-        return settled.outcome, settled.reason
-
-    def _label(self, dimension: str, unit: Unit) -> LabelAnswer | None:
-        return self.labels.get(dimension, _NO_LABELS).latest.get(unit)
-
-
-def judged_dimensions(run: StoredRun | None, judge: Judge | None) -> Sequence[str]:
-    """What a judge decides on every result: its rubric, or what was recorded for this run."""
-    if judge and run and not judge.questions:
-        return list(dict.fromkeys(each.dimension for each in run.verdicts(judge.name, BareVerdict)))
-    return [name for name in judge.questions if name != ASSERTIONS] if judge else []
-
-
-def _dimensions(store: Store, judge: Judge, verdicts: Mapping[str, object]) -> dict[str, YesNo]:
-    names = judged_dimensions(None, judge) or verdicts
-    questions = (question_for(store, judge, name) for name in names)
-    return {question.name: question.passes_on for question in questions if question}
+        return part if outcome == "fail" else self._parts.setdefault(part, part)

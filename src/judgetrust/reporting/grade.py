@@ -6,14 +6,19 @@ from judgetrust.grading.corrected import DimensionGrade
 from judgetrust.grading.effort import Effort, Mean
 from judgetrust.grading.grade import Grade
 from judgetrust.grading.health import Health, TaskGrade
-from judgetrust.grading.stack import OUTCOMES, Outcome
+from judgetrust.grading.stack import OUTCOMES, PASSING, Outcome
 from judgetrust.grading.trials import TrialGrade
 from judgetrust.records.errors import listed
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import charts, words
 from judgetrust.reporting.blocks import Block, Bullets, Chart, Heading, NextStep, Table, Text, Tone
+from judgetrust.stats.estimate import Estimate
 
 _MOST_ROWS = 12
+_NOT_BLIND = (
+    "This gives away verdicts on results that have no label yet. Labels test a judge only if they "
+    "are blind, so leave the labelling of this run to someone who has not read it."
+)
 _LAPSES = {
     "changed": "The rubric or the judge has changed since it was calibrated.",
     "drift": "The judge has drifted since it was calibrated.",
@@ -26,6 +31,8 @@ def describe_grade(grade: Grade, problems: Sequence[str] = ()) -> list[Block]:
     """`problems` are the reasons for which the command exits 1."""
     lapses = dict.fromkeys(_LAPSES[each.lapse] for each in grade.dimensions if each.lapse)
     notes = [*lapses, *grade.notes]
+    if probed := [each.name for each in grade.dimensions if each.failed_probes]:
+        notes.insert(0, f"The judge failed a bias probe on {listed(probed)}, so is not trusted.")
     blocks: list[Block] = [_headline(grade), Table([], list(_facts(grade)))]
     blocks += [Bullets(notes)] if notes else []
     blocks += [*_repeats(grade), *_dimensions(grade), *_tasks(grade), *_tags(grade)]
@@ -39,9 +46,11 @@ def describe_grade(grade: Grade, problems: Sequence[str] = ()) -> list[Block]:
 
 
 def number(value: float) -> str:
-    return (
-        f"{value:z,.0f}" if abs(value) >= 100 else f"{value:z.3g}" if abs(value) >= 0.001 else "0"
-    )
+    """No more digits than a mean over some trials can bear."""
+    size = abs(value)
+    if size >= 10:
+        return f"{float(f'{value:.3g}'):,.0f}"
+    return f"{value:.2g}" if size >= 0.001 else "0"
 
 
 def dollars(value: float) -> str:
@@ -70,7 +79,7 @@ def _headline(grade: Grade) -> Text:
 def _facts(grade: Grade) -> Iterator[list[str]]:
     counts, claims = grade.outcomes, grade.claims
     yield ["Outcomes", _tally(counts)]
-    rate = words.rate_with_range(grade.pass_rate)
+    rate = _could_be(grade.pass_rate)
     if counts["review"] + counts["error"]:
         rate += f"; at best {words.percent(grade.best_case)}, if review and error all pass"
     yield ["Pass rate as graded" if grade.corrected_pass_rate else "Pass rate", rate]
@@ -85,6 +94,12 @@ def _facts(grade: Grade) -> Iterator[list[str]]:
         yield ["Agent wrong when it says done", f"not known: {why}"]
 
 
+def _could_be(rate: Estimate | None) -> str:
+    if rate is None or rate.low == rate.high:
+        return words.rate(rate)
+    return f"{words.rate(rate)} (could be {words.rate_range(rate)})"
+
+
 def _tally(counts: dict[Outcome, int]) -> str:
     return ", ".join(f"{counts[each]:,} {each}" for each in OUTCOMES if counts.get(each)) or "none"
 
@@ -94,13 +109,7 @@ def _repeats(grade: Grade) -> list[Block]:
         return []
     names = ("At least one of k passes (pass@k)", "All k pass (pass^k)")
     curves = dict(zip(names, (grade.pass_at_k, grade.pass_hat_k), strict=True))
-    rows = [
-        [
-            str(k),
-            *(f"{c[k].value:.3f} ({c[k].low:.2f} to {c[k].high:.2f})" for c in curves.values()),
-        ]
-        for k in grade.pass_hat_k
-    ]
+    rows = [[str(k), *(_could_be(curve[k]) for curve in curves.values())] for k in grade.pass_hat_k]
     series = {name: [(float(k), e) for k, e in curve.items()] for name, curve in curves.items()}
     caveat = ", not corrected for judge error" if grade.judge else ""
     return [
@@ -121,12 +130,16 @@ def _dimensions(grade: Grade) -> list[Block]:
     ]
     if not shown:
         return []
-    is_corrected = any(each.corrected_pass_rate for each in shown)
-    columns = ["Grader", "Decided by", "Outcomes", *["Corrected pass rate"] * is_corrected]
-    rows = [
-        [each.name, _decider(each, grade), _tally(each.outcomes), _corrected(each)][: len(columns)]
-        for each in shown[-2 * _MOST_ROWS :]
-    ]
+    figures = {
+        "Corrected pass rate": [each.corrected_pass_rate for each in shown],
+        "Judge wrong when it says done": [each.implied_false_done for each in shown],
+    }
+    figures = {name: column for name, column in figures.items() if any(column)}
+    columns = ["Grader", "Decided by", "Outcomes", *figures]
+    rows: list[list[str | Text]] = [
+        [each.name, _decider(each, grade), _tally(each.outcomes), *map(_corrected, rates)]
+        for each, *rates in zip(shown, *figures.values(), strict=True)
+    ][-2 * _MOST_ROWS :]
     return [Heading("Graders"), Table(columns, rows)]
 
 
@@ -136,10 +149,11 @@ def _decider(dimension: DimensionGrade, grade: Grade) -> str | Text:
     return Text(f"{grade.judge}, {dimension.status.upper()}", words.STATUS_TONES[dimension.status])
 
 
-def _corrected(dimension: DimensionGrade) -> str:
-    rate, wrong = dimension.corrected_pass_rate, dimension.implied_false_done
-    implied = f"; wrong when it says done: {words.rate_with_range(wrong)}" if wrong else ""
-    return f"{words.rate_with_range(rate)}{implied}" if rate else ""
+def _corrected(rate: Estimate | None) -> str:
+    """At 0% or 100% the range is all that is known."""
+    if rate and rate.low < rate.high and rate.value in (0, 1):
+        return words.rate_range(rate)
+    return words.rate_with_range(rate) if rate else ""
 
 
 def _tasks(grade: Grade) -> list[Block]:
@@ -150,12 +164,14 @@ def _tasks(grade: Grade) -> list[Block]:
     shown = unpassed[:_MOST_ROWS]
     if not shown:
         return []
-    names = {task.task for task in shown}
-    examples: dict[str, TrialGrade] = {}
+    unpassed_trials: dict[str, list[TrialGrade]] = {task.task: [] for task in shown}
     for trial in grade.trials:
-        if trial.task in names and trial.outcome not in ("pass", "provisional"):
-            held = examples.setdefault(trial.task, trial)
-            examples[trial.task] = trial if held.outcome != "error" == trial.outcome else held
+        if trial.task in unpassed_trials and trial.outcome not in PASSING:
+            unpassed_trials[trial.task].append(trial)
+    examples = {
+        task: min(trials, key=lambda each: (each.outcome != "error", _rests_on_the_judge(each)))
+        for task, trials in unpassed_trials.items()
+    }
     rows = [
         [
             task.task + (" (regression)" if task.kind == "regression" else ""),
@@ -166,11 +182,21 @@ def _tasks(grade: Grade) -> list[Block]:
     ]
     blocks: list[Block] = [
         Heading("Tasks with trials that did not pass"),
-        Table(["Task", "Passed", "For one"], rows),
+        Table(["Task", "Passed", "For example"], rows),
     ]
     if rest := len(unpassed) - len(shown):
         blocks.append(Text(f"And {rest:,} more. --json lists every trial.", "quiet"))
+    wants_labels = any(each.status not in (None, "trusted") for each in grade.dimensions)
+    if wants_labels and any(map(_rests_on_the_judge, examples.values())):
+        blocks.append(Text(_NOT_BLIND, "warn"))
     return blocks
+
+
+def _rests_on_the_judge(trial: TrialGrade) -> bool:
+    """Whether its reason is a verdict that no labeller has had a say on."""
+    deciding = (part for part in trial.parts if part.outcome == trial.outcome != "error")
+    first = min(deciding, key=lambda part: not part.required, default=None)
+    return first is not None and first.judged and not first.labelled
 
 
 def _example(trial: TrialGrade) -> str:
@@ -183,7 +209,7 @@ def _example(trial: TrialGrade) -> str:
 
 def _tags(grade: Grade) -> list[Block]:
     rows = [
-        [each.tag, f"{each.passes:,} of {each.trials:,}", words.rate_with_range(each.pass_rate)]
+        [each.tag, f"{each.passes:,} of {each.trials:,}", _could_be(each.pass_rate)]
         for each in grade.tags[: 2 * _MOST_ROWS]
     ]
     return [Heading("By tag"), Table(["Tag", "Passed", "Pass rate"], rows)] if rows else []
@@ -237,7 +263,12 @@ def _next_step(grade: Grade) -> str:
     if counts["review"]:
         return f"{words.command('label', grade.run)}, to settle the trials in review"
     if counts["provisional"]:
-        return f"{words.command('label', grade.run)}, then {words.command('calibrate', grade.run)}"
+        calibrate = words.command("calibrate", grade.run)
+        parts = (p for each in grade.trials if each.outcome == "provisional" for p in each.parts)
+        if any(part.outcome == "provisional" and not part.labelled for part in parts):
+            return f"{words.command('label', grade.run)}, then {calibrate}"
+        if any(each.is_behind for each in grade.dimensions):
+            return f"{calibrate}, to see how far the judge can be trusted"
     if grade.health.never_pass and grade.suite:
         return words.command("run", grade.suite, "--reference")
     return words.command("report", grade.run)

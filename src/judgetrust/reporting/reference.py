@@ -14,6 +14,13 @@ def describe_proof(proof: SuiteProof) -> list[Block]:
     tasks = counted(len(proof.tasks), "task")
     if faulty:
         lead = Text(f"{proof.suite}: {len(faulty):,} of {tasks} cannot be relied on.", "bad")
+    elif all(task.reference == "untested" for task in proof.tasks):
+        failing = sum(task.nothing == "fail" for task in proof.tasks)
+        lead = Text(
+            f"{proof.suite}: doing nothing fails on {failing:,} of {tasks}. No task has a "
+            "`reference`, so nothing shows that they can be passed.",
+            "warn",
+        )
     else:
         lead = Text(
             f"{proof.suite}: on {sound:,} of {tasks} the reference passes and doing nothing fails.",

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from judgetrust.grading import scoring
 from judgetrust.grading.checks import Check, SuiteChecks, run_checks
 from judgetrust.grading.guards import LIMITS
+from judgetrust.grading.judged import judged_dimensions
 from judgetrust.grading.regrade import judge_for_suite
 from judgetrust.grading.scoring import Part
-from judgetrust.grading.trials import judged_dimensions
 from judgetrust.records.plan import TaskPlan
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.rubric import ASSERTIONS

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 from judgetrust.grading.checks import SuiteChecks
 from judgetrust.grading.code_verdicts import as_verdict
 from judgetrust.grading.grade import Grade
+from judgetrust.grading.judged import judged_dimensions
 from judgetrust.grading.regrade import grade_with, judge_for_suite
-from judgetrust.grading.trials import judged_dimensions
 from judgetrust.records.errors import JudgetrustError, listed, quoted
 from judgetrust.records.judge import CODE_JUDGE
 from judgetrust.records.progress import Progress, no_progress
