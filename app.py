@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
-from judgetrust.app.main import main
+import streamlit as st
 
-main(Path(__file__).parent)
+from judgetrust.app.server import OPTIONS, show
+
+app = st.App(lambda: show(Path(__file__).parent), **OPTIONS)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlencode
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -21,8 +22,10 @@ _QUIET = [
 ]
 
 
-def launch_chromium(playwright):
-    return playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+def launch_chromium(playwright, scheme="light"):
+    """A window. Its tabs share a cache, so Streamlit's scripts are fetched once."""
+    browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+    return browser.new_context(viewport={"width": 1280, "height": 800}, color_scheme=scheme)
 
 
 def free_port():
@@ -54,6 +57,7 @@ class Server(Address):
         self.root = root
         own = ("ANTHROPIC_", "OPENAI_", "STREAMLIT_", "JUDGETRUST_")
         self._env = {k: v for k, v in os.environ.items() if not k.startswith(own)} | (env or {})
+        self._env["PYTHONPATH"] = str(Path(__file__).parent / "offline")
         self._arguments = (
             ["streamlit", "run", "app.py", f"--server.port={self.port}", "--server.headless=true"]
             if script
@@ -79,6 +83,27 @@ class Server(Address):
         self.process.kill()
         self.process.wait()
 
+    def check_guards(self):
+        """Only the app's own page may connect, and refusing another looks nothing up."""
+        assert "Look-ups are mocked." in self.log.read_text(encoding="utf-8")
+        own = f"localhost:{self.port}"
+        assert self._handshake(own, own) == 101
+        assert self._handshake("other.example", "other.example") == 403
+        assert self._handshake(own, "other.example") == 403
+        assert self._handshake(own, "localhost:1") == 403
+        assert "looked up" not in self.log.read_text(encoding="utf-8")
+
+    def _handshake(self, host, origin):
+        """The names are only headers: the connection is to this server."""
+        request = (
+            f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nOrigin: http://{origin}\r\n"
+            "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+            "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
+        )
+        with socket.create_connection(("127.0.0.1", self.port), 30) as connection:
+            connection.sendall(request.encode("ascii"))
+            return int(connection.recv(100).split()[1])
+
     def __enter__(self):
         return self.start()
 
@@ -89,13 +114,11 @@ class Server(Address):
 class Tab:
     """One person's browser tab. It keeps every request made and every message received."""
 
-    def __init__(self, browser, server, *, scheme="light", record=True):
+    patience = 60
+
+    def __init__(self, window, server, *, record=True):
         self.server = server
-        self.context = browser.new_context(
-            viewport={"width": 1280, "height": 800}, color_scheme=scheme
-        )
-        self.page = self.context.new_page()
-        self.page.set_default_timeout(30_000)
+        self.page = window.new_page()
         self.requests, self.errors, self._frames = [], [], []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         if record:
@@ -119,7 +142,7 @@ class Tab:
 
     def ready(self):
         """Wait until everything pressed is confirmed, and the result takes keys."""
-        self.page.wait_for_selector('.bench[data-state="ready"]')
+        self._until(self.page.locator('.bench[data-state="ready"]'))
         return self
 
     def press(self, *keys):
@@ -131,7 +154,16 @@ class Tab:
         return self.page.locator(selector).first.inner_text()
 
     def wait_for(self, text):
-        self.page.get_by_text(text).first.wait_for()
+        self._until(self.page.get_by_text(text).first)
 
     def click(self, name):
-        self.page.get_by_role("button", name=name).first.click()
+        self._until(self.page.get_by_role("button", name=name).first).click()
+
+    def _until(self, locator):
+        # Playwright's own waits soon look only twice a second.
+        deadline = time.monotonic() + self.patience
+        while not locator.is_visible():
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{locator} did not appear in:\n{self.text('body')}")
+            time.sleep(0.03)
+        return locator

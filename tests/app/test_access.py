@@ -13,6 +13,12 @@ from judgetrust.records.errors import JudgetrustError
 from tests.builders import add_run, write
 from tests.conftest import ROOT
 
+SCRIPT = """
+from pathlib import Path
+from judgetrust.app.server import show
+show(Path(__file__).parent)
+"""
+
 
 @pytest.fixture(autouse=True)
 def no_password(monkeypatch):
@@ -23,7 +29,7 @@ def no_password(monkeypatch):
 def app(workspace, monkeypatch):
     """The app in this process, told that it listens on an address. No socket is opened."""
     add_run(workspace, "nightly", 2)
-    script = write(workspace, "app.py", (ROOT / "app.py").read_text(encoding="utf-8"))
+    script = write(workspace, "app.py", SCRIPT)
 
     def listening_on(address, **secrets):
         monkeypatch.setattr(st, "get_option", {"server.address": address}.__getitem__)

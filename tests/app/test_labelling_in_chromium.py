@@ -1,7 +1,4 @@
 import re
-import socket
-
-import pytest
 
 from judgetrust.calibration.labels import labels_of
 from judgetrust.records.stored import digest
@@ -100,7 +97,7 @@ def test_keys_faster_than_the_page_never_land_elsewhere(space, new_tab):
         for key in "ynunyuuyn":
             tab.page.keyboard.press(key)
             tab.page.wait_for_timeout(15)
-        tab.ready()
+        tab.ready().press("Enter")
     seen = {tuple(each) for each in tab.page.evaluate("seen")}
     given = [(e.result, e.dimension, e.answer[0]) for e in space.store.labels() if e.run == "fast"]
     assert set(given) <= seen
@@ -154,13 +151,16 @@ def test_an_adjudicator_answers_before_seeing_the_others(space, new_tab):
     assert "SECRET" not in tab.received
 
 
-@pytest.mark.parametrize(("host", "status"), [("localhost", b"101"), ("other.example", b"403")])
-def test_other_host_names_are_refused(server, host, status):
-    request = (
-        f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nUpgrade: websocket\r\n"
-        "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
-    )
-    with socket.create_connection(("127.0.0.1", server.port), 10) as connection:
-        connection.sendall(request.encode("ascii"))
-        assert connection.recv(100).split()[1] == status
+def test_after_an_ignored_key_no_answer_slips_to_another_question(space, new_tab):
+    run = numbered_run(space, "slip", 3, rubric="coding")
+    tab = new_tab().open(run="slip", labeler="ann").ready()
+    # The second result's first key comes too soon. Its other two come in good time.
+    tab.press("y", "n", "y", "y").press("n", "y").wait_for("answer keys are paused")
+    first, second, _ = run.entries()
+    assert stored(space, run, "task_done") == {first: "yes"}
+    tab.press("Enter", "u", "n", "y")
+    assert stored(space, run, "task_done") == {first: "yes", second: "unsure"}
+
+
+def test_other_host_names_and_other_pages_are_refused(server):
+    server.check_guards()

@@ -46,6 +46,7 @@ def test_an_empty_workspace_offers_an_upload_and_a_rubric(space, new_tab, tmp_pa
 def test_it_listens_on_loopback_alone(server):
     sockets = psutil.Process(server.process.pid).net_connections()
     assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+    server.check_guards()
 
 
 def test_hostile_text_runs_nothing_and_fetches_nothing_on_any_page(space, server, new_tab):
@@ -90,7 +91,11 @@ def test_review_finds_quotes_and_shows_only_what_the_labeller_labelled(space, ne
     tab.wait_for("Show the verdicts")
     assert "It found it." not in tab.received
     tab.click("Show the verdicts")
-    assert tab.ready().text(".title") == "1 of 2: false done"
+    assert tab.ready().text(".title") == "1 of 1: missed done"
+    assert "It found it." not in tab.received
+    tab.click("Also show the 1 that wait for a teammate")
+    tab.wait_for("1 of 2: false done")
+    tab.ready()
     assert Exposure(space.store.history()).shown("review", "done") == {"a", "b"}
     assert tab.page.get_by_role("button", name="All tests pass").is_disabled()
     tab.click("the needle")

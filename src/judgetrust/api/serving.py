@@ -40,6 +40,10 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
+def app_url(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
 def password() -> str:
     return os.environ.get(PASSWORD_VARIABLE, "")
 
@@ -65,6 +69,7 @@ def streamlit_flags(root: Path, address: str, names: Sequence[str]) -> list[str]
     return [
         f"--server.address={address}",
         *(f"--server.allowedHosts={host}" for host in hosts),
+        *(f"--server.corsAllowedOrigins={app_url(name, 80)}" for name in names),
         *(f"--{name}={value}" for name, value in SETTINGS.items()),
         # Streamlit asks an outside service for this machine's address in order to print it.
         "--logger.hideWelcomeMessage=true",

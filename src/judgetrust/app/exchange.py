@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from judgetrust.calibration.desk.card import Asked, Card
+from judgetrust.calibration.desk.pairs import picks_one
 from judgetrust.calibration.desk.sitting import OrderSitting, Sitting
 from judgetrust.records.answers import LabelAnswer
 from judgetrust.records.errors import JudgetrustError
@@ -71,7 +72,8 @@ class Exchange:
             "ticket": self._ticket(card) if card else "",
             "questions": _questions(card.questions) if card else [],
             "undone": keys.index(self._undone) if self._undone in keys else None,
-            "isPair": bool(card and card.shown.is_pair),
+            "mirrored": bool(card and card.mirrored),
+            "hint": _hint(card) if card and card.shown.is_pair else "",
         }
 
     def _ticket(self, card: Card) -> str:
@@ -104,6 +106,12 @@ class Exchange:
                 if isinstance(sitting, OrderSitting):
                     sitting.go_on()
                 return ""
+
+
+def _hint(card: Card) -> str:
+    if all(map(picks_one, card.questions)):
+        return "Yes chooses Output 1. No chooses Output 2. If they are equal, answer Unsure."
+    return "Output 2 is on the left this time. Go by the names." if card.mirrored else ""
 
 
 def _same(one: Card, other: Card) -> bool:

@@ -6,6 +6,7 @@ from judgetrust.app.bench import Finding
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.card import Card, turned
 from judgetrust.calibration.desk.disputes import labels_to_show
+from judgetrust.calibration.desk.pairs import picks_one
 from judgetrust.records.verdict import Verdict
 from judgetrust.reporting.blocks import Block, Text, Tone
 
@@ -29,7 +30,7 @@ def label_findings(visit: Visit, card: Card) -> Sequence[Finding]:
             role = " (adjudicator)" if label.adjudicated else ""
             role += " (a model)" if label.made_by == "model" else ""
             note = f". {label.note}" if label.note else ""
-            if note and card.shown.is_pair:
+            if note and card.shown.is_pair and picks_one(question):
                 note += " (They may have seen the outputs the other way round.)"
             blocks.append(
                 Text(f"{label.labeler}{role}: {turned(label.answer, card.swapped)}{note}")

@@ -25,7 +25,7 @@ class Queue:
         # By labeller: every question answered, and only some.
         self.finished: dict[str, set[str]] = defaultdict(set)
         self._begun: dict[str, set[str]] = defaultdict(set)
-        self._wanting_a_second: set[str] = set()
+        self.wanting_a_second: set[str] = set()
         # No result before this place lacks an answer.
         self._start = 0
         for result in ledger.history:
@@ -54,7 +54,7 @@ class Queue:
         covered = bool(standing) and all(standing)
         single = covered and any(len(names) < 2 for names in voices)
         _put(self.covered, result, covered)
-        _put(self._wanting_a_second, result, single and is_overlap(place, self.overlap))
+        _put(self.wanting_a_second, result, single and is_overlap(place, self.overlap))
         if not covered:
             self._start = min(self._start, place)
 
@@ -90,7 +90,7 @@ class Queue:
             return unanswered
         taken = {result for name, result in claims.items() if name != labeler}
         fresh = self._first(self.unbroken(), self.covered, taken, passing)
-        second = earliest(self._wanting_a_second - taken)
+        second = earliest(self.wanting_a_second - taken)
         if second and (not fresh or self._is_due_a_second(labeler)):
             return second
         return fresh or (self._first(0, done, passing) if everything else None)

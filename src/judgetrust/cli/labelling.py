@@ -51,7 +51,7 @@ def label(
     as_json: AsJson = False,
 ) -> None:
     """Open the labelling app."""
-    from judgetrust.api.serving import streamlit_flags
+    from judgetrust.api.serving import app_url, streamlit_flags
 
     space, names = workspace(), allow_host or []
     flags = streamlit_flags(space.root, host, names)
@@ -59,7 +59,7 @@ def label(
     if run is not None or rubric is not None or overlap is not None:
         space.plan_labelling(run, rubric=rubric, overlap=overlap)
     name = names[0] if names else host
-    url = f"http://{f'[{name}]' if ':' in name else name}:{port}"
+    url = app_url(name, port)
     if as_json:
         print_json({"url": url, "workspace": str(space.root)})
     else:

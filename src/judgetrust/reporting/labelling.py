@@ -84,7 +84,26 @@ def progress_notes(found: LabellingProgress) -> list[str]:
         notes.append("The labels will serve any judge that grades this run later. Start with 30.")
     if found.disputes:
         notes.append(f"Labellers differ on {counted(found.disputes, 'question')}: adjudicate them.")
-    return notes
+    notes += [
+        f"No more labels on {each.dimension} can count in this run: result {each.stuck_at:,} has "
+        "no label from before its verdict was shown. Restore that label, or label another run."
+        for each in found.dimensions
+        if each.stuck_at
+    ]
+    return [*notes, *awaited_notes(found)]
+
+
+def still_awaited(count: int) -> str:
+    return (
+        f"A second opinion or an adjudicator is still to come on {counted(count, 'result')}, "
+        "and counts for trust only until the verdict is shown."
+    )
+
+
+def awaited_notes(found: LabellingProgress) -> list[str]:
+    if not (found.awaited and found.figures.calibrations):
+        return []
+    return [f"{still_awaited(found.awaited)} Finish those before `calibrate` or `report`."]
 
 
 def model_notes(found: LabellingProgress) -> list[str]:

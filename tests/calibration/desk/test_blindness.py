@@ -13,7 +13,7 @@ def test_only_the_labellers_own_results_are_revealed_and_recorded(workspace, run
     give_verdicts(workspace, run, "judge", dict.fromkeys(order, "yes") | {order[0]: "no"})
     label(workspace, run, {order[0]: "yes", order[1]: "no", order[2]: "yes"}, labeler="ann")
     label(workspace, run, {order[3]: "no"}, labeler="bo")
-    found = reveal(workspace.desk(), "ann")
+    found = reveal(workspace.desk(), "ann", order)
     assert found.verdicts.keys() == shown(workspace) == set(order[:3])
     kinds = [(each.kind, each.result) for each in found.disagreements]
     assert kinds == [("false_done", order[1]), ("missed_done", order[0])]

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -6,6 +7,10 @@ from judgetrust import JudgetrustError
 from judgetrust.calibration.desk.disputes import labels_to_show
 from judgetrust.records.transcript import Message
 from tests.builders import add_run, give_verdicts, label, result, write
+
+
+def ask(workspace, **wording):
+    write(workspace, "rubrics/plain.yaml", json.dumps({"dimensions": {"done": wording}}))
 
 
 def asked(workspace):
@@ -41,6 +46,7 @@ def test_a_card_shows_only_what_a_judge_sees(workspace, run):
 
 def test_a_pair_is_turned_per_labeller_and_its_answer_turned_back(workspace, run):
     add_run(workspace, "r", [result(f"p{n}", output_1="good", output_2="bad") for n in range(24)])
+    ask(workspace, question="Is Output 1 better than Output 2?")
     workspace.plan_labelling("r", overlap=1)
     sides = {"ann": {}, "bo": {}}
     for name, side in sides.items():
@@ -52,6 +58,27 @@ def test_a_pair_is_turned_per_labeller_and_its_answer_turned_back(workspace, run
     assert set(sides["ann"].values()) == {"good", "bad"}
     assert sides["ann"] != sides["bo"]
     assert [each.answer for each in workspace.store.labels()] == ["yes"] * 48
+
+
+@pytest.mark.parametrize(
+    ("wording", "mirrored"),
+    [
+        ({"question": "Are both correct?"}, {True, False}),
+        ({"question": "Is Output 1 correct?"}, {True, False}),
+        ({"question": "Is Output 1 better?", "no_when": "They are equal."}, {True, False}),
+        ({"question": "Is the first one polite?"}, {False}),
+    ],
+)
+def test_any_other_question_about_a_pair_keeps_its_answer(workspace, run, wording, mirrored):
+    add_run(workspace, "r", [result(f"p{n}", output_1="one", output_2="two") for n in range(12)])
+    ask(workspace, **wording)
+    cards = []
+    while card := workspace.next_to_label("r", labeler="ann"):
+        cards.append(card)
+        workspace.answer(card, {"done": "yes"})
+    assert {card.shown.output_1 for card in cards} == {"one"}
+    assert {card.mirrored for card in cards} == mirrored
+    assert [each.answer for each in workspace.store.labels()] == ["yes"] * 12
 
 
 def test_a_result_that_changed_on_screen_gets_no_label(workspace, run):

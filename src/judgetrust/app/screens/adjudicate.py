@@ -7,7 +7,10 @@ from judgetrust.app.findings import label_findings
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.card import Card
 from judgetrust.calibration.desk.sitting import ListSitting, Pick
+from judgetrust.calibration.desk.team import was_shown
 from judgetrust.reporting.blocks import Text
+
+_TOO_LATE = "Someone has seen this result's verdict, so your answer settles its grade, not trust."
 
 
 def show(visit: Visit) -> None:
@@ -22,11 +25,14 @@ def show(visit: Visit) -> None:
     def frame(card: Card | None) -> Frame:
         findings = label_findings(visit, card) if card else ()
         wait = "" if findings else " You will see their labels once you have answered."
+        footer = [Text(f"Labellers differ here, and your yes or no decides.{wait}", "quiet")]
+        if card and was_shown(visit.desk, card.result, card.questions[0].name):
+            footer.append(Text(_TOO_LATE, "warn"))
         return Frame(
             title=f"Dispute {exchange.sitting.at + 1:,} of {total:,}",
             subtitle=f"{visit.labeler} · {visit.run}",
             findings=findings,
-            footer=[Text(f"Labellers differ here, and your yes or no decides.{wait}", "quiet")],
+            footer=footer,
         )
 
     show_bench(exchange, frame)

@@ -8,11 +8,11 @@ from judgetrust.app.bench import Finding, Frame, show_bench
 from judgetrust.app.draw import say
 from judgetrust.app.exchange import Exchange
 from judgetrust.app.findings import label_findings, verdict_finding
-from judgetrust.app.screens.review import WHAT_SEEING_COSTS
+from judgetrust.app.screens.review import WHAT_SEEING_COSTS, revealed_to
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.browse import Browser, Filters, Listed, Who
 from judgetrust.calibration.desk.card import Card
-from judgetrust.calibration.desk.reveal import Revealed, labelled_by, reveal
+from judgetrust.calibration.desk.reveal import Revealed, free_to_show, labelled_by
 from judgetrust.calibration.desk.sitting import ListSitting, Pick
 from judgetrust.records.stored import digest
 from judgetrust.records.text import counted
@@ -45,7 +45,7 @@ def show(visit: Visit) -> None:
             "Show ids, verdicts and metadata of the results that I have labelled",
             key=_consent_key(visit),
             persist_state="page",
-            help=" ".join(WHAT_SEEING_COSTS),
+            help=" ".join([*WHAT_SEEING_COSTS, "Results that wait for a teammate stay hidden."]),
         )
     revealed = _revealed(visit)
     with row, st.spinner("Searching"):
@@ -72,8 +72,7 @@ def _consent_key(visit: Visit) -> str:
 def _revealed(visit: Visit) -> Revealed | None:
     if not st.session_state.get(_consent_key(visit)):
         return None
-    key = (labelled_by(visit.desk, visit.labeler), visit.judging_stamp())
-    return visit.kept("revealed", lambda: reveal(visit.desk, visit.labeler), key=key)
+    return revealed_to(visit, free_to_show(visit.desk, visit.labeler))
 
 
 def _filters(text: str, who: Who, browser: Browser, revealed: Revealed | None) -> Filters:

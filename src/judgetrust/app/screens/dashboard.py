@@ -9,7 +9,12 @@ from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Bullets, Heading, NextStep, Text
 from judgetrust.reporting.calibration import describe_calibration
 from judgetrust.reporting.judges_compared import cautions, judges_table
-from judgetrust.reporting.labelling import confusion_charts, held_back_notes, interval_charts
+from judgetrust.reporting.labelling import (
+    awaited_notes,
+    confusion_charts,
+    held_back_notes,
+    interval_charts,
+)
 
 
 def show(visit: Visit) -> None:
@@ -25,7 +30,7 @@ def show(visit: Visit) -> None:
     )
     judges = {each.judge: each for each in calibrations if each.dimension == dimension}
     judge = judges[top.selectbox("Judge, safest first", judges, width=260)]
-    if notes := [*found.figures.notes, *held_back_notes(found)]:
+    if notes := [*found.figures.notes, *held_back_notes(found), *awaited_notes(found)]:
         draw([Bullets(notes)])
     left, right = st.columns([3, 2], gap="large")
     with left:

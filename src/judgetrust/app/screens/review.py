@@ -1,6 +1,7 @@
 """Review: where judges differ from the labels, and what grading could not settle."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from judgetrust.app.bench import Finding, Frame, show_bench
 from judgetrust.app.draw import draw, say
@@ -8,20 +9,21 @@ from judgetrust.app.exchange import Exchange
 from judgetrust.app.findings import label_findings, verdict_finding
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.card import Card
-from judgetrust.calibration.desk.reveal import Revealed, labelled_by, reveal
+from judgetrust.calibration.desk.reveal import Revealed, free_to_show, labelled_by, reveal
 from judgetrust.calibration.desk.sitting import ListSitting, Pick
 from judgetrust.calibration.disagreements import Disagreement
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Bullets, Heading, Text
 from judgetrust.reporting.judges_compared import group_disagreements
+from judgetrust.reporting.labelling import still_awaited
 
 _DIFFERING, _SENT = "Judge against labels", "Sent by grading"
 _A_CHANGE = "If the judge is right, change your answer. That settles the grade, but not trust."
 
 WHAT_SEEING_COSTS = (
     "A label that anyone gives or changes on these results from now on still settles grades, but "
-    "trust keeps to the labels given before.",
+    "trust keeps to the labels given before. If teammates are yet to join, wait for them.",
     "If the rubric is edited afterwards, these labels show what the edit did. It then takes "
     "fresh ones to trust the judge.",
 )
@@ -34,7 +36,7 @@ def show(visit: Visit) -> None:
     )
     if view == _SENT:
         _sent_by_grading(visit)
-    elif revealed := _ask_to_reveal(visit):
+    elif revealed := _ask_to_reveal(visit, top):
         judges = sorted({each.judge for each in revealed.disagreements})
         judge = top.selectbox(
             "Judge",
@@ -47,7 +49,7 @@ def show(visit: Visit) -> None:
         _differing(visit, revealed, judge)
 
 
-def _ask_to_reveal(visit: Visit) -> Revealed | None:
+def _ask_to_reveal(visit: Visit, top: DeltaGenerator) -> Revealed | None:
     own = labelled_by(visit.desk, visit.labeler)
     if not own:
         say("Label some results first. A verdict is shown only once you have labelled its result.")
@@ -55,22 +57,56 @@ def _ask_to_reveal(visit: Visit) -> Revealed | None:
     if not visit.desk.run.judges():
         say("No judge has given verdicts on this run yet, so there is nothing to compare.")
         return None
+    free = free_to_show(visit.desk, visit.labeler)
     agreed: set[str] = visit.kept("agreed to see", set)
-    if not own <= agreed:
+    waiting = own - free - agreed
+    if not (agreed and free <= agreed):
         with st.container(width=720):
             lead = f"See what the judges said about the {counted(len(own), 'result')} you labelled"
-            draw([Heading(lead), Bullets(WHAT_SEEING_COSTS)])
-            st.button("Show the verdicts", type="primary", on_click=agreed.update, args=[own])
+            costs = [*WHAT_SEEING_COSTS]
+            if waiting:
+                costs.insert(0, f"{still_awaited(len(waiting))} Those stay hidden for now.")
+            draw([Heading(lead), Bullets(costs)])
+            with st.container(horizontal=True):
+                st.button(
+                    "Show the verdicts",
+                    type="primary",
+                    on_click=agreed.update,
+                    args=[free],
+                    disabled=not free,
+                )
+                if waiting:
+                    _offer_the_rest(agreed, own, waiting)
         return None
-    key = (own, visit.judging_stamp())
-    return visit.kept("revealed", lambda: reveal(visit.desk, visit.labeler), key=key)
+    if waiting:
+        with top:
+            _offer_the_rest(agreed, own, waiting)
+    return revealed_to(visit, own & agreed)
+
+
+def revealed_to(visit: Visit, results: frozenset[str]) -> Revealed:
+    key = (results, visit.judging_stamp())
+    with st.spinner("Reading the verdicts"):
+        return visit.kept("revealed", lambda: reveal(visit.desk, visit.labeler, results), key=key)
+
+
+def _offer_the_rest(agreed: set[str], own: frozenset[str], waiting: frozenset[str]) -> None:
+    st.button(
+        f"Also show the {len(waiting):,} that wait for a teammate",
+        help="Their second opinions and adjudication will then no longer count for trust.",
+        on_click=agreed.update,
+        args=[own],
+    )
 
 
 def _differing(visit: Visit, revealed: Revealed, judge: str | None) -> None:
     chosen = [each for each in revealed.disagreements if judge in (None, each.judge)]
     groups = group_disagreements(chosen)
     if not groups:
-        say("No judge differs from the labels on the results that you labelled.", "good")
+        say(
+            f"No judge differs from the labels on {counted(len(revealed.results), 'result')}.",
+            "good",
+        )
         return
     picks = [
         Pick(first.result, ((first.dimension, first.assertion),), in_stored_order=True)

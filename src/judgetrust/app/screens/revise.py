@@ -6,11 +6,13 @@ from judgetrust.app.draw import draw, say
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.masking import masked
 from judgetrust.calibration.desk.reveal import labelled_by
+from judgetrust.calibration.desk.team import awaiting_others
 from judgetrust.calibration.revision.revise import Revision
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Bullets, NextStep, Text
+from judgetrust.reporting.labelling import still_awaited
 from judgetrust.reporting.revision import describe_revision
 
 _FIELDS = {"question": ("Question", 68), "yes_when": ("Yes when", 170), "no_when": ("No when", 170)}
@@ -47,6 +49,8 @@ def show(visit: Visit) -> None:
             draw(describe_revision(masked(tried[0], labelled_by(visit.desk, visit.labeler))))
         else:
             draw([Bullets(_HOW)])
+            if waiting := awaiting_others(visit.desk, visit.labeler):
+                say(f"{still_awaited(len(waiting))} Trying a wording may show them.", "warn")
             if judge.kind == "python":
                 say("This judge is Python code, so wording alone does not change what it answers.")
 

@@ -3,7 +3,9 @@
 import sys
 from pathlib import Path
 
-from judgetrust.app.main import main
+import streamlit as st
+
+from judgetrust.app.server import OPTIONS, show
 
 root, run, labeler = sys.argv[1:]
-main(Path(root), run=run, labeler=labeler)
+app = st.App(lambda: show(Path(root), run=run, labeler=labeler), **OPTIONS)

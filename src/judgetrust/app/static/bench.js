@@ -17,6 +17,8 @@ class Bench {
     });
     this.pending = [];
     this.ticket = null;
+    this.pause = this.part(".paused");
+    this.pause.onclick = () => this.resume();
     this.part(".go-on").onclick = () => this.move("go on");
     for (const button of root.querySelectorAll("[data-move]")) {
       button.onclick = () => this.move(button.dataset.move);
@@ -66,7 +68,10 @@ class Bench {
     clearInterval(this.overdue);
     this.questions.sync(data.questions);
     if (before && data.undone !== null) this.questions.activate(data.undone);
-    if (before && data.notice.tone === "bad") this.questions.activate(this.questions.firstOpen());
+    if (lost || (before && data.notice.tone === "bad")) {
+      this.questions.activate(this.questions.firstOpen());
+      this.pauseKeys();
+    }
     if (before) this.notify(data.notice.text, data.notice.tone);
     if (lost) this.notify("The app restarted before it confirmed your last answer. Check it.", "bad");
     this.leaving = false;
@@ -80,6 +85,7 @@ class Bench {
     this.reader.show(data.result ?? "");
     this.questions.show(data.ticket, data.questions);
     this.part(".side").scrollTop = 0;
+    if (this.missedKey) this.pauseKeys();
     this.settling = !isFirst;
     clearTimeout(this.settler);
     this.settler = setTimeout(() => {
@@ -97,7 +103,8 @@ class Bench {
     this.part(".subtitle").textContent = data.subtitle;
     this.part(".bar").hidden = data.progress === null;
     this.part(".bar div").style.width = `${100 * data.progress}%`;
-    this.part(".pair-hint").hidden = !data.isPair;
+    Object.assign(this.part(".pair-hint"), { textContent: data.hint, hidden: !data.hint });
+    this.root.classList.toggle("mirrored", data.mirrored);
     this.part(".footer").innerHTML = data.footer;
     this.part(".ending .judgetrust").innerHTML = data.ending;
     this.part(".go-on").hidden = !data.canGoOn;
@@ -138,7 +145,7 @@ class Bench {
     if ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)) return;
     const act = this.actionFor(key);
     if (this.isStrayLetter(key, act, event.timeStamp)) {
-      return this.notify("To write a note, press T first. Those keys were ignored.", "warn");
+      return this.ignore("To write a note, press T first. Those keys were ignored.");
     }
     if (!act) return;
     event.preventDefault();
@@ -155,7 +162,10 @@ class Bench {
 
   actionFor(key) {
     const { questions, reader } = this;
-    if (key in ANSWER_KEYS) return () => this.answer(questions.active, ANSWER_KEYS[key]);
+    if (key in ANSWER_KEYS) {
+      return () => this.pause.hidden && this.answer(questions.active, ANSWER_KEYS[key]);
+    }
+    if (key === "enter" && !this.pause.hidden) return () => this.resume();
     if (key in MOVE_KEYS) return () => this.move(MOVE_KEYS[key]);
     if (/^[1-9]$/.test(key)) return () => questions.activate(Number(key) - 1);
     if (key === "t") return () => questions.items[questions.active]?.note.focus();
@@ -169,8 +179,9 @@ class Bench {
     if (!questions.items[place]) return;
     if (!noteOnly && !this.leaving) questions.activate(place, { scroll: false });
     if (!noteOnly && (this.leaving || this.settling)) {
-      return this.notify("That key came too soon after the last result, so it was ignored.", "warn");
+      return this.ignore("That key came too soon after the last result, so it was ignored.");
     }
+    if (!noteOnly) this.resume();
     const wasOpen = !questions.items[place].answer;
     const note = questions.items[place].note.value;
     questions.mark(place, answer, "saving");
@@ -179,6 +190,24 @@ class Bench {
     if (!noteOnly) questions.activate(next >= 0 ? next : place + Number(!wasOpen));
     if (wasOpen && next < 0) this.leaving = true;
     this.queue({ kind: "answer", ticket: this.ticket, question: place, answer, note });
+  }
+
+  ignore(why) {
+    this.notify(why, "warn");
+    // The next result may have more questions than this one.
+    this.missedKey = true;
+    this.pauseKeys();
+  }
+
+  // With one answer of a row missing, each key after it would land a question too early.
+  pauseKeys() {
+    this.pause.hidden = this.questions.items.length < 2;
+  }
+
+  resume() {
+    this.pause.hidden = true;
+    this.missedKey = false;
+    this.strayUntil = 0;
   }
 
   move(kind) {

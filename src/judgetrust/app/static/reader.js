@@ -88,8 +88,13 @@ class Reader {
   }
 
   scrollTo(target, margin) {
-    const offset = target.getBoundingClientRect().top - this.pane.getBoundingClientRect().top;
-    this.pane.scrollTop += offset - margin;
+    const move = () => {
+      const offset = target.getBoundingClientRect().top - this.pane.getBoundingClientRect().top;
+      this.pane.scrollTop += offset - margin;
+    };
+    move();
+    // Again, once the turns that came into view have their real heights.
+    requestAnimationFrame(() => requestAnimationFrame(move));
   }
 
   find(pattern, most) {

@@ -36,7 +36,10 @@ class Card:
     # Only what a judge sees, and a pair in the order in which it is shown.
     shown: Result
     sees: tuple[Field, ...]
+    # The outputs have traded names, so yes and no are turned on their way to and from the disk.
     swapped: bool
+    # Output 2 is on the left, under its own name.
+    mirrored: bool
     adjudicating: bool
     questions: tuple[Asked, ...]
 
@@ -46,8 +49,5 @@ class Card:
 
 
 def turned(answer: LabelAnswer | None, swapped: bool) -> LabelAnswer | None:
-    """Between the stored order of a pair and the shown one, either way.
-
-    A question about a pair asks whether the first output is the better one.
-    """
+    """Between the stored order of a pair and the shown one, either way."""
     return _OPPOSITE.get(answer, answer) if swapped else answer

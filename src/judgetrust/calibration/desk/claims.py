@@ -19,7 +19,7 @@ class _Claim(msgspec.Struct):
 
 
 class Claims:
-    """Kept in the cache folder, where other processes see them. Hold the lock to use them."""
+    """Kept in the cache folder, where other processes see them. Hold the lock to take one."""
 
     def __init__(self, store: Store, run: StoredRun) -> None:
         self._disk = store.disk

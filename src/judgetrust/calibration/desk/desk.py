@@ -7,6 +7,7 @@ from dataclasses import replace
 from judgetrust.calibration.desk.card import Asked, Card, turned
 from judgetrust.calibration.desk.claims import Claims
 from judgetrust.calibration.desk.ledger import Key, LedgerFiles
+from judgetrust.calibration.desk.pairs import other_layout
 from judgetrust.calibration.desk.questions import (
     Questionnaire,
     questionnaire_for,
@@ -57,17 +58,20 @@ class Desk:
     ) -> str | None:
         """Claim the labeller's next result. Asked again, it gives the same one."""
         with self.lock, self.store.disk.locked():
-            queue, claims = self.queue(), self._claims.held()
+            queue, claims = self.queue(), self.open_results()
             result = claims.get(labeler)
-            if (
-                result is None
-                or result not in queue.order.places
-                or result in queue.finished[labeler]
-                or result in passing
-            ):
+            if result is None or result not in queue.order.places or result in passing:
                 result = queue.choose(labeler, claims, passing=passing, everything=everything)
             self._claims.take(labeler, result)
             return result
+
+    def open_results(self) -> dict[str, str]:
+        """The result that each labeller has been given and has not finished."""
+        with self.lock:
+            finished = self.queue().finished
+            return {
+                name: id_ for name, id_ in self._claims.held().items() if id_ not in finished[name]
+            }
 
     def release(self, labeler: str) -> None:
         with self.lock, self.store.disk.locked():
@@ -86,17 +90,19 @@ class Desk:
         whole = self.run.result(result)
         with self.lock:
             queue = self.queue()
-            keys = keys or queue.keys(result)
-            # An assertion may be about either output, so its answer cannot be turned round.
-            can_swap = whole.is_pair and not in_stored_order and not any(a for _, a in keys)
-            swapped = can_swap and int(digest([self.run.name, result, labeler]), 16) % 2 == 1
+            blank = [
+                Asked(name=name, dimension=self._dimension(name), assertion=assertion)
+                for name, assertion in keys or queue.keys(result)
+            ]
+            is_drawn = int(digest([self.run.name, result, labeler]), 16) % 2 == 1
+            is_turned = whole.is_pair and is_drawn and not in_stored_order
+            layout = other_layout(blank) if is_turned else "stored"
+            swapped = layout == "renamed"
             questions = []
-            for name, assertion in keys:
-                asked = Asked(name=name, dimension=self._dimension(name), assertion=assertion)
+            for asked in blank:
                 own = queue.ledger.label_by(labeler, result, asked.key, adjudicated=adjudicating)
-                if own:
-                    asked = replace(asked, answer=turned(own.answer, swapped), note=own.note)
-                questions.append(asked)
+                answer, note = (turned(own.answer, swapped), own.note) if own else (None, "")
+                questions.append(replace(asked, answer=answer, note=note))
         place, sees = queue.order.places.get(result), queue.questionnaire.sees
         return Card(
             run=self.run.name,
@@ -107,6 +113,7 @@ class Desk:
             shown=rendering.visible(rendering.swapped(whole) if swapped else whole, sees),
             sees=sees,
             swapped=swapped,
+            mirrored=layout == "mirrored",
             adjudicating=adjudicating,
             questions=tuple(questions),
         )

@@ -6,7 +6,9 @@ from judgetrust.calibration.calibrate import RunCalibration, calibrate_run
 from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.desk.desk import Desk
 from judgetrust.calibration.desk.disputes import open_disputes
+from judgetrust.calibration.desk.team import awaiting_others
 from judgetrust.calibration.exposure import Exposure
+from judgetrust.judging.current import result_of
 from judgetrust.records.label import Label
 from judgetrust.storage.store import Store
 
@@ -23,6 +25,9 @@ class DimensionProgress:
     # Hand-picked, or behind a gap in the order.
     others: int
     unsure: int
+    # The place in the order, from 1, of a result that was shown before it had a label. No label on
+    # it can be blind, so the sample cannot grow past it.
+    stuck_at: int | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +39,8 @@ class LabellingProgress:
     by_labeller: dict[str, int]
     overlap: float
     disputes: int
+    # Results that still need a teammate's blind answer.
+    awaited: int
     dimensions: list[DimensionProgress]
     # The newest labelled results, which are not in `figures` yet.
     held_back: int
@@ -53,12 +60,15 @@ def labelling_progress(desk: Desk) -> LabellingProgress:
     for name in dict.fromkeys([*asked, *labels]):
         latest = labels[name].latest if name in labels else {}
         sample = population.sample(name, labels[name]) if name in labels else []
+        counted, shown = set(sample), evidence.exposure.shown(desk.run.name, name)
+        gap = next((result_of(u) for u in population.units(name) if u not in counted), "")
         dimensions.append(
             DimensionProgress(
                 dimension=name,
                 sample=len(sample),
                 others=len(latest.keys() - sample),
                 unsure=sum(answer == "unsure" for answer in latest.values()),
+                stuck_at=queue.order.places[gap] + 1 if gap in shown else None,
             )
         )
     return LabellingProgress(
@@ -68,6 +78,7 @@ def labelling_progress(desk: Desk) -> LabellingProgress:
         by_labeller=dict(sorted(finished.items(), key=lambda item: (-item[1], item[0]))),
         overlap=queue.overlap,
         disputes=len(open_disputes(desk)),
+        awaited=len(awaiting_others(desk)),
         dimensions=dimensions,
         held_back=len(held),
         figures=calibrate_run(_StoreWithout(desk, held), desk.run.name, reveal=False),

@@ -112,7 +112,7 @@ def undescribed(name: str) -> Dimension:
     return Dimension(
         question=f"{words[:1].upper()}{words[1:]}?",
         yes_when="That is true of this result. No rubric says more about it.",
-        no_when="It is not.",
+        no_when="That is false.",
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.desk.desk import Desk
+from judgetrust.calibration.desk.team import awaiting_others
 from judgetrust.calibration.disagreements import Disagreement, find_disagreements, worst_first
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.judging.current import current_verdicts, result_of
@@ -28,13 +29,22 @@ def labelled_by(desk: Desk, labeler: str) -> frozenset[str]:
         return frozenset(desk.queue().finished[labeler])
 
 
-def reveal(desk: Desk, labeler: str, judges: Collection[str] = ()) -> Revealed:
-    """From here on, a new label on one of these results is not blind. By default, every judge."""
+def free_to_show(desk: Desk, labeler: str) -> frozenset[str]:
+    """The labeller's results, less those on which a teammate's blind answer is still to come."""
+    return labelled_by(desk, labeler) - awaiting_others(desk, labeler)
+
+
+def reveal(desk: Desk, labeler: str, only: Collection[str] | None = None) -> Revealed:
+    """From here on, a new label on one of these results is not blind.
+
+    By default, those that are `free_to_show`. Never one that the labeller has not labelled.
+    """
     store, run = desk.store, desk.run
-    own, evidence = labelled_by(desk, labeler), Evidence(store)
+    own = free_to_show(desk, labeler) if only is None else labelled_by(desk, labeler) & set(only)
+    evidence = Evidence(store)
     verdicts: dict[str, list[Verdict]] = {}
     disagreements: list[Disagreement] = []
-    for name in (judges or run.judges()) if own else ():
+    for name in run.judges() if own else ():
         judge = load_judge(store, name)
         shown = []
         for dimension, units in current_verdicts(run, judge, Verdict, only=own).items():
