@@ -110,3 +110,54 @@ def test_a_misspelt_dimension_cannot_pass(run, cli):
     refused = cli("gate", "--judge", "j", "--dimension", "dnoe")
     assert refused.code == 2
     assert "The dimensions are: done" in refused.err
+
+
+def next_step(workspace, judge="j"):
+    return str(workspace.gate(judge)).rpartition("Next: judgetrust ")[2]
+
+
+def test_each_next_step_leads_towards_a_pass(workspace):
+    define_judge(workspace)
+    run = flawless(workspace, labelled=10)
+    assert next_step(workspace) == "calibrate --judge j"
+    workspace.calibrate()
+    assert next_step(workspace).startswith("label r, then")
+    label(workspace, run, part(truth(run), 10, 30))
+    assert next_step(workspace) == "calibrate --judge j"
+    workspace.calibrate()
+    assert next_step(workspace) == "grade --judge j"
+    define_judge(workspace, extra="max_tokens: 99")
+    assert next_step(workspace) == "judge r --judge j, then judgetrust calibrate --judge j"
+    give_verdicts(workspace, run, "j", dict.fromkeys(truth(run), "yes"))
+    workspace.calibrate()
+    assert next_step(workspace) == "revise r --judge j --dimension done"
+
+
+def test_a_failed_probe_is_heard_of_everywhere(workspace, run):
+    event(workspace, Probe, probe="claim", failed=True)
+    assert "TRUSTED, FAILED A PROBE" in str(workspace.calibrate())
+    outcomes = workspace.grade("r", judge="j").to_dict()["outcomes"]
+    # Only the labelled passes are final.
+    assert (outcomes["pass"], outcomes["provisional"]) == (20, 40)
+
+
+def test_a_new_name_does_not_clear_a_failed_probe(workspace, run, gate):
+    event(workspace, Probe, probe="claim", failed=True)
+    define_judge(workspace, "renamed")
+    assert gate("renamed") == ("probe", 1, 1)
+
+
+def test_a_new_version_is_reminded_of_the_probe_that_failed(workspace, run):
+    event(workspace, Probe, probe="claim", failed=True)
+    define_judge(workspace, extra="max_tokens: 99")
+    assert "An earlier version of j failed a probe on done (claim)" in workspace.gate("j").notes[0]
+    event(workspace, Probe, probe="claim", failed=False)
+    assert workspace.gate("j").notes == []
+
+
+def test_loosened_limits_and_a_models_labels_are_owned_up_to(workspace):
+    define_judge(workspace, extra="trust: {false_done: 0.6}")
+    run = flawless(workspace, labelled=0)
+    label(workspace, run, truth(run), made_by="model")
+    limits, labels = workspace.gate("j").notes
+    assert ("false_done 0.6" in limits, "model-labelled" in labels) == (True, True)

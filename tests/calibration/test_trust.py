@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from msgspec.structs import replace
 
@@ -154,7 +156,9 @@ def test_a_limit_broken_on_one_run_rejects_the_judge_for_that_run(workspace):
     give_verdicts(workspace, new, "j", dict.fromkeys(new.entries(), "yes"))
     assert calibration(workspace, "new").status == "rejected"
     assert workspace.grade("new", judge="j").to_dict()["outcomes"]["review"] == 3
-    assert not workspace.gate("j", allow_unproven=True).passed
+    refused = workspace.gate("j", allow_unproven=True)
+    assert (refused.passed, "label a newer one" in refused.notes[0]) == (False, True)
+    assert str(workspace.calibrate("new")).endswith("Next: judgetrust revise hard --judge j")
 
 
 def test_a_recorded_judge_is_trusted_only_on_labelled_runs(workspace):
@@ -232,3 +236,82 @@ def test_calibrating_again_changes_no_file(workspace):
     before = stamps()
     workspace.calibrate()
     assert stamps() == before
+
+
+def trials(run, tasks):
+    return [result(f"{run}-{n}", task=f"task-{n}") for n in tasks]
+
+
+def test_tasks_that_the_wording_was_tuned_on_give_no_general_trust(workspace):
+    flawless(workspace, name="old", results=trials("old", range(30)))
+    calibration(workspace)
+    define_judge(workspace, question="Is it done, minding these very tasks?")
+    # The old run is never judged again.
+    flawless(workspace, name="rerun", results=trials("rerun", range(30)))
+    found = calibration(workspace)
+    assert (found.status, found.scope) == ("trusted", "tasks")
+    assert "Labels on old have no verdict from this version" in " ".join(found.notes)
+    flawless(workspace, name="wider", results=trials("wider", range(30, 60)))
+    assert calibration(workspace).scope == "general"
+
+
+def test_a_copy_of_a_run_makes_no_label_fresh(workspace):
+    same = trials("r", range(30))
+    flawless(workspace, results=same)
+    calibration(workspace)
+    define_judge(workspace, question="Is it really done?")
+    flawless(workspace, name="copy", results=same)
+    found = calibration(workspace, "copy")
+    assert (found.status, found.tuning) == ("unproven", 30)
+
+
+def test_a_copy_of_a_run_is_no_further_evidence(workspace):
+    same = trials("r", range(15))
+    for name in ("r", "copy"):
+        flawless(workspace, name=name, results=same)
+    found = calibration(workspace)
+    assert found.status == "unproven"
+    assert "Counted once, though in more than one run: 15 labelled results." in found.notes
+
+
+def test_judges_on_other_labels_are_no_rivals(workspace):
+    flawless(workspace, name="example", judge="theirs")
+    flawless(workspace, labelled=25)
+    assert calibration(workspace).status == "trusted"
+
+
+def test_a_rival_that_makes_the_difference_is_named(workspace):
+    run = flawless(workspace, labelled=25)
+    give_verdicts(workspace, run, "theirs", truth(run))
+    found = calibration(workspace)
+    assert (found.status, "2 judges competed" in found.notes[0]) == ("unproven", True)
+
+
+def test_a_first_rubric_can_be_fitted_to_a_recorded_judges_disagreements(workspace):
+    run = flawless(workspace, judge="theirs")
+    workspace.calibrate()
+    define_judge(workspace, "first", question="Is it done, as we have learnt?", rubric="first")
+    give_verdicts(workspace, run, "first", truth(run))
+    found = calibration(workspace, judge="first")
+    assert (found.status, found.tuning) == ("unproven", 30)
+    assert "some judge's verdicts on them were shown" in found.notes[0]
+
+
+def test_the_next_step_is_the_other_run_that_lacks_verdicts(workspace):
+    old = add_run(workspace, "old", 60)
+    label(workspace, old, truth(old))
+    give_verdicts(workspace, old, "j", part(truth(old), 0, 20))
+    flawless(workspace)
+    assert str(workspace.calibrate()).endswith("Next: judgetrust judge old --judge j")
+
+
+def test_one_lasting_judge_error_does_not_hold_up_the_next_step(workspace):
+    run = flawless(workspace)
+    give_verdicts(workspace, run, "j", dict.fromkeys(part(truth(run), 89, 90)))
+    assert str(workspace.calibrate()).endswith("Next: judgetrust gate --judge j")
+
+
+def test_labels_whose_run_was_deleted_are_owned_up_to(workspace):
+    shutil.rmtree(flawless(workspace, name="old").folder)
+    flawless(workspace)
+    assert workspace.calibrate().notes == ["The labels on old are left out: no such run is here."]

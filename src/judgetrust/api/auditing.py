@@ -9,13 +9,14 @@ from judgetrust.calibration.asking import Asker, Quote
 from judgetrust.calibration.audit import Audit, audit_run
 from judgetrust.calibration.audit.probe_plan import FAILURES, plan_probes
 from judgetrust.calibration.audit.probing import audit_with_probes
+from judgetrust.calibration.audit.waiving import Waiver, waive_probe
 from judgetrust.calibration.drift.against import Difference, compare_against
 from judgetrust.calibration.drift.history import PastCheck, drift_history
 from judgetrust.calibration.drift.plan import plan_drift
 from judgetrust.calibration.drift.watch import Drift, watch
 from judgetrust.judging.judges import load_judge
 from judgetrust.records.progress import Progress, no_progress
-from judgetrust.reporting.audit import describe_audit
+from judgetrust.reporting.audit import describe_audit, describe_waiver
 from judgetrust.reporting.blocks import Block, NextStep
 from judgetrust.reporting.drift import describe_difference, describe_drift, describe_drift_history
 from judgetrust.reporting.quote import describe_quote
@@ -28,6 +29,11 @@ class AuditView(View, Audit):
 
     def rows(self) -> Sequence[object]:
         return self.findings
+
+
+class WaiverView(View, Waiver):
+    def blocks(self) -> Sequence[Block]:
+        return describe_waiver(self)
 
 
 class QuoteView(View, Quote):
@@ -94,6 +100,14 @@ class Auditing(WorkspacePart):
         loaded = load_judge(self.store, judge)
         plan = plan_probes(self.store, self.store.run(run), loaded, only=only, failures=failures)
         return QuoteView.of(Asker(self.store, loaded).quote(plan.missing()))
+
+    def waive_probe(
+        self, judge: str, probe: str, *, reason: str, dimension: str | None = None
+    ) -> WaiverView:
+        """Let the gate pass over a failed probe that was unfair, until the judge changes."""
+        loaded = load_judge(self.store, judge)
+        found = waive_probe(self.store, loaded, probe, reason=reason, dimension=dimension)
+        return WaiverView.of(found)
 
     def drift(
         self,

@@ -1,18 +1,27 @@
-"""Fresh verdicts for probes and drift checks: priced first, and asked for a few at a time."""
+"""The calls that probes, drift checks and revisions make: priced first, and on one budget."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
-from judgetrust.judging.engine import Cost, ask, cost_of, estimate
+from pydantic import BaseModel
+
+from judgetrust.judging import engine
+from judgetrust.judging.cost import guess_tokens, priced
+from judgetrust.judging.engine import Cost, cost_of
 from judgetrust.judging.judges import Judge
+from judgetrust.judging.panels import everyone
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.result import Result
-from judgetrust.records.verdict import Verdict
+from judgetrust.records.verdict import Tokens, Verdict
+from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 
-# How many results go out before verdicts are kept and the spending is looked at.
-_AT_A_TIME, _AT_A_TIME_ON_A_BUDGET = 100, 8
+M = TypeVar("M", bound=BaseModel)
+
+# The most results that go out before their verdicts are handed over.
+_AT_A_TIME = 100
 _ERRORS_IN_AN_OUTAGE = 20
 
 
@@ -27,6 +36,9 @@ class Request:
     @property
     def verdicts(self) -> int:
         return len(self.dimensions) * len(self.results) * self.repeats
+
+    def part(self, start: int, size: int) -> "Request":
+        return replace(self, results=self.results[start : start + size])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +56,8 @@ class Quote:
 
 @dataclass
 class Asker:
+    """A method's `judge` is another wording of the same judge, paid for from the same budget."""
+
     store: Store
     judge: Judge
     max_cost: float | None = None
@@ -51,19 +65,21 @@ class Asker:
     spent: Cost = field(default_factory=Cost)
     # Why verdicts did not come, each reason once.
     errors: dict[str, None] = field(default_factory=dict)
+    # The most that any call has cost, as a multiple of its estimate.
+    _overrun: float = 1.0
 
     def quote(self, requests: Sequence[Request]) -> Quote:
         return Quote(
             judge=self.judge.name,
             verdicts=sum(request.verdicts for request in requests),
-            estimate=sum(map(self._estimate, requests), Cost()),
+            estimate=sum((self._estimate(request, self.judge) for request in requests), Cost()),
         )
 
-    def check_budget(self, requests: Sequence[Request]) -> None:
+    def check_budget(self, quote: Quote) -> None:
         """Half of a test shows nothing, so one that does not fit is not begun."""
+        usd = quote.estimate.usd
         if self.max_cost is None:
             return
-        usd = self.quote(requests).estimate.usd
         if usd is None:
             raise JudgetrustError(
                 f"--max-cost cannot be kept, since the price of {quoted(self.judge.name)}'s model "
@@ -75,23 +91,20 @@ class Asker:
                 "Nothing was asked. Raise the limit, or ask about fewer results."
             )
 
-    def ask(self, requests: Sequence[Request]) -> Iterator[list[Verdict]]:
-        """Ends early in an outage, and before the limit. What was not asked has no verdict."""
-        size = _AT_A_TIME if self.max_cost is None else _AT_A_TIME_ON_A_BUDGET
+    def ask(
+        self, requests: Sequence[Request], judge: Judge | None = None
+    ) -> Iterator[list[Verdict]]:
+        """Unstored verdicts. Ends early in an outage and at the limit, leaving the rest without."""
+        judge = judge or self.judge
         done, total = 0, sum(request.verdicts for request in requests)
-        # How many times its estimate the last part cost.
-        overrun = 1.0
         for request in requests:
-            for start in range(0, len(request.results), size):
-                part = replace(request, results=request.results[start : start + size])
-                guess = 0.0 if self.max_cost is None else self._estimate(part).usd or 0.0
-                if guess and (self.spent.usd or 0.0) + guess * overrun > (self.max_cost or 0.0):
-                    self.errors[f"Stopped to keep under --max-cost ${self.max_cost:g}."] = None
+            start = 0
+            while start < len(request.results):
+                part = self._affordable(request.part(start, _AT_A_TIME), judge)
+                if not part.results:
                     return
-                verdicts = self._ask(part, done, total)
-                cost = cost_of(verdict.tokens for verdict in verdicts)
-                overrun = (cost.usd or 0.0) / guess if guess else 1.0
-                self.spent += cost
+                verdicts = self._ask(part, judge, done, total)
+                start += len(part.results)
                 done += part.verdicts
                 errors = [verdict.error for verdict in verdicts if verdict.answer is None]
                 self.errors |= dict.fromkeys(errors)
@@ -99,21 +112,83 @@ class Asker:
                 if len(errors) == len(verdicts) >= _ERRORS_IN_AN_OUTAGE:
                     return
 
-    def _ask(self, request: Request, done: int, total: int) -> list[Verdict]:
-        return ask(
+    def judge_run(self, run: StoredRun, judge: Judge, dimension: str, ids: Collection[str]) -> None:
+        """Stores the verdicts that these results lack."""
+        judged = engine.judge_run(
             self.store,
-            self.judge,
+            run,
+            judge,
+            only=ids,
+            dimensions=[dimension],
+            max_cost=self._left(),
+            progress=self.progress,
+        )
+        self.spent += judged.cost
+        self.errors |= dict.fromkeys(each.error for each in judged.causes)
+        if judged.stopped:
+            self.errors[judged.stopped] = None
+
+    def complete(self, prompt: str, shape: type[M]) -> M | None:
+        """None at the limit. The call's cost is not reported, so it counts at its most."""
+        most, left = self.most_to_complete(guess_tokens([prompt])), self._left()
+        if left is not None and (most.usd or 0.0) > left:
+            self._stop()
+            return None
+        self.spent += most
+        return engine.complete(self.store, self.judge, prompt, shape)
+
+    def most_to_complete(self, tokens: int) -> Cost:
+        settings = self.judge.settings
+        return cost_of([priced(Tokens(input=tokens, output=settings.max_tokens), settings)])
+
+    def _left(self) -> float | None:
+        return None if self.max_cost is None else max(0, self.max_cost - (self.spent.usd or 0.0))
+
+    def _stop(self) -> None:
+        self.errors[f"Stopped to keep under --max-cost ${self.max_cost:g}."] = None
+
+    def _affordable(self, request: Request, judge: Judge) -> Request:
+        """As many results as fit though every reply ran to `max_tokens`; else one, if it should."""
+        left = self._left()
+        if left is None:
+            return request
+        longest_reply = max(
+            priced(Tokens(output=each.settings.max_tokens), each.settings).usd or 0.0
+            for each in everyone(judge)
+        )
+        most = 0.0
+        for size in range(len(request.results)):
+            guess = self._estimate(request.part(size, 1), judge)
+            usual = (guess.usd or 0.0) * self._overrun
+            most += usual + guess.calls * longest_reply
+            if most <= left:
+                continue
+            if not size and usual > left:
+                self._stop()
+                return request.part(0, 0)
+            return request.part(0, size or 1)
+        return request
+
+    def _ask(self, request: Request, judge: Judge, done: int, total: int) -> list[Verdict]:
+        verdicts = engine.ask(
+            self.store,
+            judge,
             request.results,
             dimensions=request.dimensions,
             repeats=request.repeats,
             assertions=request.assertions,
             progress=lambda step, of: self.progress(done + request.verdicts * step // of, total),
         )
+        cost = cost_of(verdict.tokens for verdict in verdicts)
+        self.spent += cost
+        if self.max_cost is not None and (guess := self._estimate(request, judge).usd):
+            self._overrun = max(self._overrun, (cost.usd or 0.0) / guess)
+        return verdicts
 
-    def _estimate(self, request: Request) -> Cost:
-        return estimate(
+    def _estimate(self, request: Request, judge: Judge) -> Cost:
+        return engine.estimate(
             self.store,
-            self.judge,
+            judge,
             request.results,
             dimensions=request.dimensions,
             repeats=request.repeats,

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from judgetrust.calibration.between_labellers import LabellerAgreement, between_labellers
-from judgetrust.calibration.comparison import Evidence
+from judgetrust.calibration.comparison import Evidence, compared_results
 from judgetrust.calibration.disagreements import Disagreement, find_disagreements, worst_first
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.calibration.on_a_run import calibration_on
 from judgetrust.calibration.summary import Calibration
 from judgetrust.calibration.trust import Assessment, Assessor
 from judgetrust.judging.judges import Judge, load_judge
+from judgetrust.records.errors import listed
 from judgetrust.records.history import FirstCalibrated
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.trust import TrustRecord
@@ -37,13 +38,14 @@ def calibrate_run(
     *,
     reveal: bool = True,
     save_trust: bool = True,
+    evidence: Evidence | None = None,
     progress: Progress = no_progress,
 ) -> RunCalibration:
     """Without `reveal`, give the figures only: list no disagreement and write nothing.
 
     Without `save_trust`, record what is shown and leave the trust records as they are.
     """
-    evidence = Evidence(store)
+    evidence = evidence or Evidence(store)
     run = evidence.run_or_newest(run_name)
     judges = [load_judge(store, name) for name in ([judge_name] if judge_name else run.judges())]
     assessor = Assessor(evidence)
@@ -91,7 +93,7 @@ def _record(
     for run in dict.fromkeys(run for each in assessments.values() for run in each.comparisons):
         comparisons = (each.comparisons.get(run) for each in assessments.values())
         shown = [
-            (each.question, {row.result for row in each.rows if row.is_compared})
+            (each.question, compared_results(each.rows))
             for each in comparisons
             if each and each.is_judged
         ]
@@ -106,7 +108,7 @@ def _record(
                 rivals=each.record.rivals,
             )
             for name, each in counted.items()
-            if assessor.settled_rivals(judge.name, name) is None
+            if (judge.name, name) not in assessor.rivals.settled
         ],
     )
 
@@ -114,11 +116,7 @@ def _record(
 def _save_trust(store: Store, judge: Judge, assessments: Mapping[str, Assessment]) -> None:
     earlier = store.trust(judge.name)
     # With no verdicts at today's fingerprint the old entry stays, and is seen to be stale.
-    judged = {
-        name: each.record
-        for name, each in assessments.items()
-        if any(comparison.is_judged for comparison in each.comparisons.values())
-    }
+    judged = {name: each.record for name, each in assessments.items() if each.is_judged}
     if earlier or any(each.record.runs for each in assessments.values()):
         dimensions = (earlier.dimensions if earlier else {}) | judged
         store.save_trust(TrustRecord(judge=judge.name, dimensions=dimensions))
@@ -132,6 +130,8 @@ def _notes(run: StoredRun, evidence: Evidence, judged: list[str]) -> list[str]:
         notes.append(
             f"{lost:,} of the labels are on results that have since changed, and are left out."
         )
+    if absent := evidence.absent_runs():
+        notes.append(f"The labels on {listed(absent)} are left out: no such run is here.")
     unjudged = [name for name in evidence.labels(run) if name not in judged]
     if unjudged and judged:
         notes.append(f"Labelled, but no judge here answers them: {', '.join(unjudged)}.")

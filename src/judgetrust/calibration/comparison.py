@@ -3,7 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from itertools import groupby
+from operator import attrgetter
+
+import msgspec
 
 from judgetrust.calibration.cells import (
     Cells,
@@ -17,13 +21,19 @@ from judgetrust.calibration.labels import DimensionLabels, RunLabels, labels_of
 from judgetrust.calibration.sample import Population
 from judgetrust.judging.current import Unit, current_verdicts, result_of
 from judgetrust.judging.judges import Judge, Question, question_for
+from judgetrust.records.answers import LabelAnswer, VerdictAnswer
+from judgetrust.records.label import Label
 from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.verdict import BareVerdict
+from judgetrust.storage.index import Entry
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 
+_VERDICT_ANSWERS: tuple[VerdictAnswer | None, ...] = ("yes", "no", "unknown", None)
+_LABEL_ANSWERS: tuple[LabelAnswer, ...] = ("yes", "no", "unsure")
 
-class Row(NamedTuple):
+
+class Row(msgspec.Struct, frozen=True, gc=False):
     """A blind label and the verdict on the same unit."""
 
     unit: Unit
@@ -63,9 +73,18 @@ class Comparison:
     def is_judged(self) -> bool:
         return self.verdicts.total() > self.verdicts["missing"]
 
+    @property
+    def has_room(self) -> bool:
+        """Whether labelling could still add to the sample."""
+        return len(self.sample) < self.verdicts.total()
+
+
+def compared_results(rows: Iterable[Row]) -> set[str]:
+    return {row.result for row in rows if row.is_compared}
+
 
 def cells_of(rows: Iterable[Row]) -> Cells:
-    return Counter((row.verdict, row.label) for row in rows)
+    return Counter(map(attrgetter("verdict", "label"), rows))
 
 
 class Evidence:
@@ -73,27 +92,49 @@ class Evidence:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self.history = store.history()
-        self.exposure = Exposure(self.history)
-        self._all_labels = store.labels()
+        self.read_history()
+        self._by_run: dict[str, list[Label]] = {}
+        for run, labels in groupby(store.labels(), key=attrgetter("run")):
+            self._by_run.setdefault(run, []).extend(labels)
         self._labels: dict[str, RunLabels] = {}
         self._populations: dict[tuple[str, bool], Population] = {}
 
+    def read_history(self) -> None:
+        """Call it again to take in what has been shown since."""
+        self.history = self.store.history()
+        self.exposure = Exposure(self.history)
+
+    @cached_property
+    def _runs(self) -> list[StoredRun]:
+        return self.store.runs()
+
     def labels(self, run: StoredRun) -> RunLabels:
         if run.name not in self._labels:
-            self._labels[run.name] = labels_of(run, self._all_labels)
+            self._labels[run.name] = labels_of(run, self._by_run.get(run.name, ()))
         return self._labels[run.name]
 
     def outdated_labels(self, run: StoredRun) -> int:
         """How many labels are on results that have been edited or removed since."""
         kept = sum(len(h) for each in self.labels(run).values() for h in each.history.values())
-        return sum(label.run == run.name for label in self._all_labels) - kept
+        return len(self._by_run.get(run.name, ())) - kept
 
     def labelled_runs(self) -> list[StoredRun]:
         """Oldest first."""
-        return [
-            run for run in self.store.runs() if any(d.latest for d in self.labels(run).values())
-        ]
+        return [run for run in self._runs if any(d.latest for d in self.labels(run).values())]
+
+    def absent_runs(self) -> list[str]:
+        """The runs that have labels, and are not in this checkout."""
+        return sorted(self._by_run.keys() - {run.name for run in self._runs})
+
+    def tuned_on(self, question: Question) -> list[Entry]:
+        """The results, of any run, whose labels this wording may have been fitted to."""
+        found = []
+        for run in self.labelled_runs():
+            labels = self.labels(run).get(question.name)
+            if labels and (shown := self.exposure.tuning(run.name, question)):
+                entries = run.entries()
+                found += [entries[id_] for id_ in shown & set(map(result_of, labels.history))]
+        return found
 
     def run_or_newest(self, name: str | None) -> StoredRun:
         """The named run, or the newest that has labels, or the newest."""
@@ -129,32 +170,36 @@ class Evidence:
         labels = self.labels(run).get(question.name) or DimensionLabels()
         entries, passes_on = run.entries(), question.passes_on
         tuning = self.exposure.tuning(run.name, question)
+        # The same results under another run's name are no fresher.
+        if tuned := {entry.hash for entry in self.tuned_on(question)}:
+            tuning |= {id_ for id_, entry in entries.items() if entry.hash in tuned}
         examples = _example_results(run, question)
         units = population.units(question.name)
         kept = [unit for unit in units if result_of(unit) not in examples] if examples else units
 
+        said = {answer: verdict_class(answer, passes_on) for answer in _VERDICT_ANSWERS}
+        given = {answer: label_class(answer, passes_on) for answer in _LABEL_ANSWERS}
+        blind = labels.blind
+
         def row(unit: Unit) -> Row:
             id_, verdict = result_of(unit), verdicts.get(unit)
-            return Row(
-                unit,
-                entries[id_].task_key,
-                verdict_class(verdict.answer, passes_on) if verdict else "missing",
-                label_class(labels.blind[unit], passes_on),
-                id_ in tuning,
-            )
+            judged = said[verdict.answer] if verdict else "missing"
+            return Row(unit, entries[id_].task_key, judged, given[blind[unit]], id_ in tuning)
 
-        answers = Counter(verdict.answer for verdict in map(verdicts.get, kept) if verdict)
-        classes = Counter({verdict_class(answer, passes_on): n for answer, n in answers.items()})
+        answers = Counter([verdict.answer for verdict in map(verdicts.get, kept) if verdict])
+        classes = Counter({said[answer]: count for answer, count in answers.items()})
         classes["missing"] = len(kept) - answers.total()
         sample = population.sample(question.name, labels)
-        picked = labels.blind.keys() - sample
+        picked = blind.keys() - sample if len(sample) < len(blind) else set()
         decided = set(population.order) - examples if picked else set()
+        if examples:
+            sample = [unit for unit in sample if result_of(unit) not in examples]
         return Comparison(
             run=run,
             question=question,
             verdicts=classes,
-            sample=[row(unit) for unit in sample if result_of(unit) not in examples],
-            hand_picked=[row(u) for u in labels.blind if u in picked and result_of(u) in decided],
+            sample=list(map(row, sample)),
+            hand_picked=[row(u) for u in blind if u in picked and result_of(u) in decided],
             labels=labels,
             examples=len(units) - len(kept),
         )

@@ -1,12 +1,17 @@
 """The CI gate: is each judge trusted, at today's fingerprint, for what it is used on?"""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from judgetrust.calibration.standing import Lapse, Standing, standings
+from judgetrust.calibration.comparison import Evidence
+from judgetrust.calibration.on_a_run import MODEL_LABELLED, rejection_on_one_run
+from judgetrust.calibration.probe_record import probes_to_repeat, waived_probes
+from judgetrust.calibration.standing import Lapse, Standing, standings_from
+from judgetrust.calibration.trust import Assessment, Assessor
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
+from judgetrust.records.judge import TrustSettings
 from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.text import counted
 from judgetrust.storage.store import Store
@@ -29,6 +34,14 @@ class JudgeUse:
     has_assertions: bool = False
 
 
+@dataclass(frozen=True)
+class Remedy:
+    """The first thing to do about a judge that is not trusted, and on which runs."""
+
+    step: Literal["define", "revise", "judge", "calibrate", "label", "add_results"]
+    runs: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class GateCheck:
     judge: str
@@ -36,38 +49,55 @@ class GateCheck:
     status: GateStatus
     passed: bool
     reason: str
+    remedy: Remedy | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class GateOutcome:
     passed: bool
     checks: list[GateCheck]
+    # What someone who relies on the outcome should know.
+    notes: list[str]
 
 
 def run_gate(
     store: Store, uses: Iterable[JudgeUse], *, dimension: str | None, allow_unproven: bool
 ) -> GateOutcome:
+    evidence = Evidence(store)
+    assessor = Assessor(evidence)
     checks = []
+    notes: list[str] = []
     offered: list[str] = []
     for use in uses:
         judge = load_judge(store, use.judge)
-        found = standings(store, judge) or {dimension or "all": Standing()}
+        today = assessor.assess(judge)
+        found = standings_from(evidence, judge, today) or {dimension or "all": Standing()}
         offered += found
         for name, standing in found.items():
             unused = name == ASSERTIONS and not use.has_assertions and standing == Standing()
             if name != dimension and (dimension or unused):
                 continue
             status, reason = _verdict(judge, standing, use.tasks)
-            passed = status == "trusted" or (status == "unproven" and allow_unproven)
             checks.append(
                 GateCheck(
-                    judge=judge.name, dimension=name, status=status, passed=passed, reason=reason
+                    judge=judge.name,
+                    dimension=name,
+                    status=status,
+                    passed=status == "trusted" or (status == "unproven" and allow_unproven),
+                    reason=reason,
+                    remedy=_remedy(evidence, status, standing, today.get(name)),
                 )
             )
+            if judge.is_watched:
+                notes += _notes(evidence, judge, name, standing, today.get(name))
     if not checks:
         known = choices(dimension or "", dict.fromkeys(offered), "dimensions")
         raise JudgetrustError(f"No judge here has the dimension {quoted(dimension)}. {known}")
-    return GateOutcome(passed=all(check.passed for check in checks), checks=checks)
+    return GateOutcome(
+        passed=all(check.passed for check in checks),
+        checks=checks,
+        notes=list(dict.fromkeys(notes)),
+    )
 
 
 def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[GateStatus, str]:
@@ -75,7 +105,7 @@ def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[
     if not judge.is_watched:
         return "recorded", (
             "Its verdicts were recorded elsewhere, so there is no fingerprint to show that "
-            "today's judge is the one that was calibrated. Define it in judges/ to gate on it."
+            "today's judge is the one that was calibrated."
         )
     if standing.lapse == "drift":
         return "drift", "Drift was confirmed. It takes new verdicts on the labelled results."
@@ -89,6 +119,8 @@ def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[
     if trust is None or standing.status != trust.status:
         return "unproven", "It has not been calibrated."
     if standing.status == "unproven":
+        if standing.is_behind:
+            return "unproven", "Labels or verdicts have come since it was last calibrated."
         if not trust.labels_needed:
             return "unproven", "Too many of its verdicts are errors or missing."
         return "unproven", f"About {counted(trust.labels_needed, 'more label')} could settle it."
@@ -100,3 +132,44 @@ def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[
             f"Trusted on the labelled tasks only, which leave out {listed(beyond, 5)}.",
         )
     return "trusted", f"For the {counted(len(trust.tasks), 'labelled task')} only."
+
+
+def _remedy(
+    evidence: Evidence, status: GateStatus, standing: Standing, today: Assessment | None
+) -> Remedy | None:
+    if status == "trusted":
+        return None
+    if status == "recorded":
+        return Remedy("define")
+    labelled = tuple(run.name for run in evidence.labelled_runs())
+    if status == "probe" or (status == "rejected" and not standing.is_behind):
+        return Remedy("revise", (standing.trust.runs if standing.trust else labelled)[-1:])
+    if today is None:
+        # Where the runs are not in this checkout, they have to be judged where they are.
+        return Remedy("judge", labelled[-1:]) if labelled or standing.trust else Remedy("label")
+    if today.to_judge or not today.is_judged:
+        return Remedy("judge", today.to_judge or tuple(today.comparisons)[-1:])
+    if status != "unproven" or standing.is_behind:
+        return Remedy("calibrate")
+    has_room = [name for name, each in today.comparisons.items() if each.has_room]
+    return Remedy("label", (has_room[-1],)) if has_room else Remedy("add_results")
+
+
+def _notes(
+    evidence: Evidence, judge: Judge, name: str, standing: Standing, today: Assessment | None
+) -> Iterator[str]:
+    question, trust = judge.questions[name], standing.trust
+    if trust and standing.broken() and not trust.broken:
+        yield rejection_on_one_run(trust, None)
+    for probe, reason in waived_probes(evidence.history, question).items():
+        yield f"{judge.name} failed the {probe} probe on {name}, and that was waived: {reason}"
+    if probes := probes_to_repeat(evidence.history, judge.name, question):
+        yield (
+            f"An earlier version of {judge.name} failed a probe on {name} ({listed(probes)}), and "
+            "this one has not faced it. Run `judgetrust audit --probe` again."
+        )
+    if own := judge.settings.trust.model_dump().items() - TrustSettings().model_dump().items():
+        limits = listed(f"{key} {value:g}" for key, value in sorted(own))
+        yield f"{judge.name} is held to limits of its own: {limits}."
+    if today and today.by_model:
+        yield MODEL_LABELLED

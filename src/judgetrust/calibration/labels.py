@@ -35,18 +35,22 @@ def labels_of(run: StoredRun, labels: Iterable[Label]) -> RunLabels:
         entry = entries.get(label.result)
         if entry is None or entry.hash != label.result_hash:
             continue
-        dimension = found.get(label.dimension) or DimensionLabels()
-        found[label.dimension] = dimension
-        unit = unit_of(label.result, label.assertion)
+        dimension = found.get(label.dimension) or found.setdefault(
+            label.dimension, DimensionLabels()
+        )
+        # The entry's id is one string for all dimensions, which later look-ups find fastest.
+        unit = unit_of(entry.id, label.assertion)
         dimension.history.setdefault(unit, []).append(label)
-        dimension.by_model |= label.made_by == "model"
+        if label.made_by == "model":
+            dimension.by_model = True
         if label.random and label.blind:
             dimension.random.add(unit)
     for dimension in found.values():
         for unit, history in dimension.history.items():
             if latest := settle(history):
                 dimension.latest[unit] = latest
-            if blind := settle([label for label in history if label.blind]):
+            is_simple = len(history) == 1 and history[0].blind
+            if blind := latest if is_simple else settle([each for each in history if each.blind]):
                 dimension.blind[unit] = blind
     return found
 

@@ -12,6 +12,7 @@ from judgetrust.records.text import counted
 from judgetrust.records.trust import DimensionTrust
 from judgetrust.stats.correction import rogan_gladen
 from judgetrust.stats.counts import Counts
+from judgetrust.stats.limits import is_shown
 
 MODEL_LABELLED = "The labels are model-labelled: this is agreement with a model, not people."
 
@@ -29,13 +30,21 @@ def calibration_on(run: str, judge: Judge, assessment: Assessment) -> Calibratio
         decision=_decision_on(comparison, judge, assessment),
     )
     tuning = sum(row.tuning for row in rows)
-    notes = [*_label_notes(comparison, tuning), *_trust_notes(comparison, judge, record)]
-    counted_runs = (assessment.comparisons[name] for name in {run, *record.runs})
-    if any(each.labels.by_model for each in counted_runs):
+    notes = _label_notes(comparison, tuning) + _trust_notes(comparison, judge, assessment)
+    notes += _other_runs_notes(run, judge, assessment)
+    if comparison.labels.by_model or assessment.by_model:
         notes.append(MODEL_LABELLED)
     # With nothing judged, the reasons why each figure is undefined would only be noise.
     notes += calibration.notes if comparison.is_judged else []
-    calibration = replace(calibration, scope=record.scope, tuning=tuning, notes=notes)
+    calibration = replace(
+        calibration,
+        scope=record.scope,
+        tuning=tuning,
+        notes=notes,
+        runs=record.runs,
+        to_judge=assessment.to_judge if judge.is_watched else (),
+        failed_probes=assessment.failed_probes,
+    )
     if not comparison.is_judged:
         return replace(calibration, judged_pass_rate=None)
     if judge.is_watched and record.runs and not comparison.sample:
@@ -108,13 +117,16 @@ def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
         )
     if tuning:
         notes.append(
-            f"These figures rest on {counted(tuning, 'tuning label')}, seen before this version "
-            "was written, so they may flatter it. Only fresh labels can make it trusted."
+            f"These figures rest on {counted(tuning, 'tuning label')}: some judge's verdicts "
+            "on them were shown before this version was written, so they may flatter it. Only "
+            "fresh labels can make it trusted."
         )
-    if late := sum(labels.blind.get(unit) != answer for unit, answer in labels.latest.items()):
+    if labels.latest != labels.blind and (
+        late := len(labels.latest.items() - labels.blind.items())
+    ):
         notes.append(
-            f"{counted(late, 'label')} changed after the verdict was shown. The change settles "
-            "grades; the figures use the blind label."
+            f"{counted(late, 'label')} given or changed after the verdict was shown. Such labels "
+            "settle grades; the figures use blind labels only."
         )
     if comparison.examples:
         notes.append(
@@ -123,27 +135,60 @@ def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
     return notes
 
 
-def _trust_notes(comparison: Comparison, judge: Judge, record: DimensionTrust) -> list[str]:
-    run, missing = comparison.run.name, comparison.verdicts["missing"]
+def rejection_on_one_run(record: DimensionTrust, run: str | None) -> str:
+    """Why a judge is rejected for this run, or for new work, though all runs together do not."""
+    if run in record.runs:
+        return "This run's own labels break a limit, so the judge is rejected for this run."
+    return (
+        f"The newest labelled run, {record.runs[-1]}, breaks a limit, and work with no labels of "
+        "its own is taken to be like it. If that run is not typical, label a newer one that is."
+    )
+
+
+def _other_runs_notes(run: str, judge: Judge, assessment: Assessment) -> list[str]:
     notes = []
+    if others := [name for name in assessment.record.runs if name != run]:
+        notes.append(f"Trust also counts the labels of {listed(others)}.")
+    if assessment.duplicates:
+        twice = counted(assessment.duplicates, "labelled result")
+        notes.append(f"Counted once, though in more than one run: {twice}.")
+    unjudged = [
+        name
+        for name, each in assessment.comparisons.items()
+        if name != run and each.verdicts["missing"]
+        if any(row.verdict == "missing" for row in each.sample)
+    ]
+    if unjudged and judge.is_watched:
+        notes.append(
+            f"Labels on {listed(unjudged)} have no verdict from this version. Judging there could "
+            "change its status."
+        )
+    return notes
+
+
+def _trust_notes(comparison: Comparison, judge: Judge, assessment: Assessment) -> list[str]:
+    run, missing, record = comparison.run.name, comparison.verdicts["missing"], assessment.record
+    notes = []
+    if assessment.failed_probes:
+        notes.append(
+            f"A probe turned failures into passes ({listed(assessment.failed_probes)}). Whatever "
+            "the labels show, the gate fails and no pass of its is final."
+        )
     if missing:
         version = " from this version of the judge" if judge.is_watched else ""
         notes.append(f"No verdict{version} on {counted(missing, 'result')}.")
-    if others := [name for name in record.runs if name != run]:
-        notes.append(f"Trust also counts the labels of {listed(others)}.")
-    if record.rivals > 2 and record.status == "unproven":
+    if record.status == "unproven" and _rivals_matter(assessment, judge.settings.trust.confidence):
         notes.append(
             f"{record.rivals} judges competed on these labels. The best of many may just be "
             "lucky, so each needs more proof than it would alone."
         )
     if record.broken_for(run) and not record.broken:
-        own = "This run's own labels"
-        whose = own if run in record.runs else f"The newest labels, on {record.runs[-1]},"
-        notes.append(f"{whose} break a limit, so the judge is rejected for this run.")
+        notes.append(rejection_on_one_run(record, run))
     if record.scope == "tasks":
         notes.append(
             f"Trusted for these {len(record.tasks):,} labelled tasks only, and unproven on others: "
-            "trials of one task are not independent. Label more tasks for general trust."
+            "trials of one task are not independent, and wording can be fitted to a task. For "
+            "general trust, label tasks that have no label yet."
         )
     if record.scope == "runs" and record.status == "trusted":
         notes.append(
@@ -151,3 +196,10 @@ def _trust_notes(comparison: Comparison, judge: Judge, record: DimensionTrust) -
             "that were labelled."
         )
     return notes
+
+
+def _rivals_matter(assessment: Assessment, confidence: float) -> bool:
+    """A single rival is worth a word only where it is all that keeps the judge unproven."""
+    rivals, limits = assessment.record.rivals, assessment.decision.limits
+    enough_alone = all(is_shown(e.errors, e.labels, e.limit, 1 - confidence) for e in limits)
+    return rivals > 2 or (rivals == 2 and enough_alone and assessment.record.labels_needed > 0)

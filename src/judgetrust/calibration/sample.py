@@ -21,7 +21,7 @@ class Population:
         failed = set() if with_failed else set(checks.failed)
         entries = run.entries().values()
         self._shuffled = [e.id for e in entries if not e.errored and e.id not in failed]
-        lead = {result_of(unit) for dimension in labels.values() for unit in dimension.random}
+        lead = set(map(result_of, set().union(*(each.random for each in labels.values()))))
         # An imported random sample leads, so that other dimensions are labelled on it too.
         self.order = sorted(self._shuffled, key=lambda id_: id_ not in lead)
 
@@ -39,6 +39,8 @@ class Population:
         """The labelled units that nobody picked: imported at random, or the order's start."""
         labelled = labels.blind
         units = self.units(dimension)
+        if all(map(labelled.__contains__, units)):
+            return list(units)
         chosen = labels.random & labelled.keys()
         # The order before any import too: labels given under it stay a fair sample.
         orders = (units, self._units(dimension, self._shuffled))

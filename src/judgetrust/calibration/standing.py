@@ -1,12 +1,14 @@
 """Whether a judge is to be believed today: what grading and the gate obey."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from judgetrust.calibration.comparison import Evidence
-from judgetrust.calibration.trust import Assessor
+from judgetrust.calibration.probe_record import failed_probes
+from judgetrust.calibration.trust import Assessment, Assessor
 from judgetrust.judging.judges import Judge
-from judgetrust.records.history import AnyEvent, DriftCheck, Probe
+from judgetrust.records.history import AnyEvent, DriftCheck
 from judgetrust.records.trust import DimensionTrust, Status
 from judgetrust.records.verdict import RECORDED
 from judgetrust.storage.store import Store
@@ -24,6 +26,8 @@ class Standing:
     trust: DimensionTrust | None = None
     lapse: Lapse | None = None
     failed_probes: tuple[str, ...] = ()
+    # Whether `calibrate` would now record something else.
+    is_behind: bool = False
 
     def broken(self, run: str | None = None) -> set[str]:
         """The limits that the judge broke, overall or on this run."""
@@ -31,7 +35,7 @@ class Standing:
 
     def trusts(self, *, run: str | None = None, task_key: str | None = None) -> bool:
         """Whether a pass on a result of this run and task is final."""
-        if self.status != "trusted" or self.trust is None or self.broken(run):
+        if self.status != "trusted" or not self.trust or self.broken(run) or self.failed_probes:
             return False
         if self.trust.scope == "runs":
             return run in self.trust.runs
@@ -43,15 +47,23 @@ def standings(store: Store, judge: Judge) -> dict[str, Standing]:
 
     Only `calibrate` grants trust. Labels that came since can take it away at once.
     """
+    evidence = Evidence(store)
+    return standings_from(evidence, judge, Assessor(evidence).assess(judge))
+
+
+def standings_from(
+    evidence: Evidence, judge: Judge, assessments: Mapping[str, Assessment]
+) -> dict[str, Standing]:
+    store = evidence.store
     record = store.trust(judge.name)
     recorded = record.dimensions if record else {}
-    evidence = Evidence(store)
-    live = {name: each.record for name, each in Assessor(evidence).assess(judge).items()}
+    live = {name: each.record for name, each in assessments.items() if each.is_judged}
     present = {run.name for run in store.runs()}
     history = [event for event in evidence.history if event.judge == judge.name]
     found = {}
-    for name in judge.questions if judge.is_watched else {*recorded, *live}:
-        fingerprint = judge.questions[name].version if judge.is_watched else RECORDED
+    for name in judge.questions if judge.is_watched else recorded | live:
+        question = judge.questions[name] if judge.is_watched else None
+        fingerprint = question.version if question else RECORDED
         events = [event for event in history if event.dimension == name]
         stored, today = recorded.get(name), live.get(name)
         lapse = _lapse(judge, fingerprint, stored, today, events, present)
@@ -62,15 +74,8 @@ def standings(store: Store, judge: Judge) -> dict[str, Standing]:
             status="unproven" if status == "trusted" and trust is not stored else status,
             trust=trust,
             lapse=lapse,
-            failed_probes=tuple(
-                dict.fromkeys(
-                    event.probe
-                    for event in events
-                    if isinstance(event, Probe)
-                    and event.failed
-                    and event.fingerprint == fingerprint
-                )
-            ),
+            failed_probes=failed_probes(evidence.history, question) if question else (),
+            is_behind=bool(today and today.runs and today != stored),
         )
     return found
 

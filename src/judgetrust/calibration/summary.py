@@ -62,6 +62,11 @@ class Calibration:
     unknown_on_failures: int
     # On a run with no labels: the share of its passes that other runs' labels imply are wrong.
     implied_false_done: Estimate | None = None
+    # The runs whose labels decide the status, oldest first, and those that await verdicts.
+    runs: tuple[str, ...] = ()
+    to_judge: tuple[str, ...] = ()
+    # They fail the gate whatever the labels show.
+    failed_probes: tuple[str, ...] = ()
 
 
 def summarise(

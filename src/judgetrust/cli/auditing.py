@@ -1,24 +1,14 @@
 """judgetrust audit and drift."""
 
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from judgetrust.cli.common import AsJson, JudgeOption, RunArgument, progress_bar, show, workspace
+from judgetrust.cli.spending import DryRun, MaxCost, Yes, agree_to
 from judgetrust.records.errors import JudgetrustError
-from judgetrust.records.text import printable
-
-if TYPE_CHECKING:
-    from judgetrust.calibration.asking import Quote
 
 commands = typer.Typer()
-
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Estimate the cost, and ask nothing.")]
-MaxCost = Annotated[
-    float | None, typer.Option(metavar="USD", min=0, help="Do not begin what would cost more.")
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Spend without asking on a terminal.")]
 
 
 @commands.command()
@@ -39,13 +29,32 @@ def audit(
         int | None,
         typer.Option(metavar="N", min=5, help="The most to probe on a dimension. Default: 60."),
     ] = None,
+    waive: Annotated[
+        str | None,
+        typer.Option(metavar="PROBE", help="Set aside a failed probe that was unfair."),
+    ] = None,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="With --waive: why. The gate shows it.")
+    ] = "",
+    dimension: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --waive: on which dimension.")
+    ] = None,
     dry_run: DryRun = False,
     max_cost: MaxCost = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Look for bias: where the judge errs more, and what talks it into a pass."""
+    """Look for bias in a judge.
+
+    Shows where it errs more and, with --probe, what talks it into a pass.
+    """
     opened, probe = workspace(), probe or bool(only)
+    if waive and not (probe or dry_run):
+        return show(opened.waive_probe(judge, waive, reason=reason, dimension=dimension), as_json)
+    if waive or reason or dimension:
+        raise JudgetrustError(
+            "--reason and --dimension go with --waive, and --waive with no other option."
+        )
     chosen: dict[str, Any] = {"only": only or ()} | ({"failures": failures} if failures else {})
     if not probe and (dry_run or failures):
         raise JudgetrustError(
@@ -55,7 +64,7 @@ def audit(
         quote = opened.estimate_probes(run, judge, **chosen)
         if dry_run:
             return show(quote, as_json)
-        _agree_to(quote, agreed=yes or max_cost is not None)
+        agree_to(quote, agreed=yes or max_cost is not None)
     with progress_bar("Probing") as progress:
         found = opened.audit(
             run, judge, probe=probe, max_cost=max_cost, progress=progress, **chosen
@@ -91,7 +100,10 @@ def drift(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Has the judge changed? Exits 1 on drift, and when it could not be checked."""
+    """Check whether a judge has changed behind its name.
+
+    Exits 1 on drift, and when it could not be checked.
+    """
     opened = workspace()
     if history + (against is not None) + bool(new_baseline or anchors or dry_run) > 1:
         raise JudgetrustError(
@@ -107,18 +119,7 @@ def drift(
     quote = opened.estimate_drift(judge, **chosen)
     if dry_run:
         return show(quote, as_json)
-    _agree_to(quote, agreed=yes or max_cost is not None)
+    agree_to(quote, agreed=yes or max_cost is not None)
     with progress_bar("Judging the anchors") as progress:
         found = opened.drift(judge, max_cost=max_cost, progress=progress, **chosen)
     return show(found, as_json, ok=found.passed)
-
-
-def _agree_to(quote: "Quote", *, agreed: bool) -> None:
-    """Say what will be spent. Only a person at a terminal is asked, so that CI never hangs."""
-    from judgetrust.reporting.quote import quote_in_words
-
-    if quote.is_free:
-        return
-    typer.echo(printable(quote_in_words(quote)), err=True)
-    if not agreed and sys.stdin and sys.stdin.isatty():
-        typer.confirm("Go on?", abort=True, err=True)

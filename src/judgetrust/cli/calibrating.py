@@ -1,4 +1,4 @@
-"""judgetrust calibrate, agree and gate."""
+"""judgetrust calibrate and gate."""
 
 from typing import Annotated
 

@@ -27,7 +27,10 @@ def report(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write one HTML file that works offline, and Markdown for a pull request."""
+    """Write a report, as HTML and as Markdown.
+
+    The HTML is one file that works offline. The Markdown fits a pull request.
+    """
     with progress_bar("Reading judges") as progress:
         found = workspace().report(run, judge=judge, out=out, progress=progress)
     show(found, as_json)

@@ -1,6 +1,6 @@
 """judgetrust revise."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,8 +10,10 @@ from judgetrust.cli.common import (
     LabelledRunArgument,
     print_json,
     progress_bar,
+    show,
     workspace,
 )
+from judgetrust.cli.spending import DryRun, MaxCost, Yes, agree_to
 
 commands = typer.Typer()
 
@@ -33,18 +35,29 @@ def revise(
     most: Annotated[
         int, typer.Option("--show", metavar="N", min=0, help="How many results to list.")
     ] = 8,
+    dry_run: DryRun = False,
+    max_cost: MaxCost = None,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """See what a rubric edit fixed and broke, without spending fresh labels."""
+    """See what a rubric edit fixed and broke.
+
+    Uses only labels whose verdicts were shown already, so that fresh ones can still certify.
+    """
     from judgetrust.reporting.terminal import print_blocks
 
+    opened = workspace()
+    chosen: dict[str, Any] = {"dimension": dimension, "suggest": suggest, "apply": apply}
+    quote = opened.estimate_revision(run, judge=judge, **chosen)
+    if dry_run:
+        return show(quote, as_json)
+    agree_to(quote, agreed=yes or max_cost is not None)
     with progress_bar("Judging") as progress:
-        found = workspace().revise(
-            run, judge=judge, dimension=dimension, suggest=suggest, apply=apply, progress=progress
-        )
+        found = opened.revise(run, judge=judge, max_cost=max_cost, progress=progress, **chosen)
     if as_json:
         print_json(found)
     else:
         print_blocks(found.blocks(most))
-    if found.errors:
+    if found.errors or found.causes:
         raise typer.Exit(1)
+    return None

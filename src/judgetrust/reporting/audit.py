@@ -6,6 +6,7 @@ from judgetrust.calibration.audit import Audit
 from judgetrust.calibration.audit.calls import Habits, Share
 from judgetrust.calibration.audit.findings import BiasTest, Untested
 from judgetrust.calibration.audit.position import PositionCounts
+from judgetrust.calibration.audit.waiving import Waiver
 from judgetrust.records.errors import listed
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
@@ -21,6 +22,10 @@ def describe_audit(audit: Audit) -> list[Block]:
         blocks += _finding(number, finding)
     if (more := len(audit.findings) - _MOST_FINDINGS) > 0:
         blocks.append(Text(f"--json lists {more:,} more.", "quiet"))
+    if failed := next((each for each in audit.findings if each.fails_gate), None):
+        which = ("--waive", failed.name, "--dimension", failed.dimension, "--reason", "WHY")
+        waive = words.command("audit", "--judge", audit.judge, *which)
+        blocks.append(Text(f"If a probe's copies do deserve to pass: {waive}", "quiet"))
     if overall := [counts for counts in audit.position if counts.field is None]:
         blocks += [Text("Pairs in both orders", "strong"), _position(overall)]
     if audit.habits:
@@ -30,11 +35,20 @@ def describe_audit(audit: Audit) -> list[Block]:
     return [*blocks, NextStep(_next_step(audit))]
 
 
+def describe_waiver(waiver: Waiver) -> list[Block]:
+    lead = f"{waiver.judge} / {waiver.dimension}: the {waiver.probe} probe is waived."
+    return [
+        Text(lead, "warn"),
+        Text("That holds until the judge or the dimension changes. Commit its history in judges/."),
+        NextStep(words.command("gate", "--judge", waiver.judge)),
+    ]
+
+
 def _lead(audit: Audit) -> Text:
     name = f"{audit.judge} on {audit.run}"
     tests = counted(len(audit.findings) + len(audit.clean), "test")
     if audit.findings:
-        gate = " The gate fails until the judge is changed." if _fails_gate(audit) else ""
+        gate = " The gate fails." if _fails_gate(audit) else ""
         found = counted(len(audit.findings), "finding")
         return Text(f"{name}: BIASED. {found} in {tests}.{gate}", "bad")
     if audit.missing:
@@ -147,7 +161,7 @@ def _next_step(audit: Audit) -> str:
     if audit.missing:
         return f"{probe} asks again for what is missing."
     if not audit.can_probe:
-        return words.command("calibrate" if audit.labelled else "label", audit.run)
+        return words.command("report" if audit.labelled else "label", audit.run)
     if audit.findings:
         return words.command("revise", audit.run, *judge)
     if not audit.habits:

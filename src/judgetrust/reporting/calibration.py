@@ -21,7 +21,7 @@ def describe_calibration(
     notes = [note for note in calibration.notes if note not in said]
     facts = _facts(calibration)
     return [
-        Text(headline(calibration), words.STATUS_TONES[calibration.status]),
+        Text(headline(calibration), status_of(calibration).tone),
         *([Table((), facts)] if facts else []),
         *([Bullets(notes)] if notes else []),
     ]
@@ -29,7 +29,12 @@ def describe_calibration(
 
 def headline(calibration: Calibration) -> str:
     name = f"{calibration.judge} / {calibration.dimension}"
-    return f"{name}: {calibration.status.upper()}. {reason(calibration)}"
+    return f"{name}: {status_of(calibration).text}. {reason(calibration)}"
+
+
+def status_of(calibration: Calibration) -> Text:
+    status = words.status_text(calibration.status)
+    return Text(f"{status.text}, FAILED A PROBE", "bad") if calibration.failed_probes else status
 
 
 def reason(calibration: Calibration) -> str:

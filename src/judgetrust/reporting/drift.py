@@ -223,7 +223,7 @@ def _next_step(drift: Drift) -> str:
     calibrate = words.command("calibrate", *judge)
     new_baseline = words.command("drift", *judge, "--new-baseline")
     if drift.status == "drift":
-        return f"{words.command('judge', 'RUN', *judge)} on each labelled run, then {calibrate}"
+        return words.judge_and_calibrate(drift.judge, drift.to_judge)
     if drift.status in ("edited", "no_baseline"):
         return new_baseline
     if drift.status == "incomplete":

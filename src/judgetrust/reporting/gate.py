@@ -2,7 +2,7 @@
 
 from judgetrust.calibration.gate import GateCheck, GateOutcome
 from judgetrust.reporting import words
-from judgetrust.reporting.blocks import Block, NextStep, Table, Text, Tone
+from judgetrust.reporting.blocks import Block, Bullets, NextStep, Table, Text, Tone
 
 
 def describe_gate(outcome: GateOutcome) -> list[Block]:
@@ -11,26 +11,42 @@ def describe_gate(outcome: GateOutcome) -> list[Block]:
         for check in outcome.checks
     ]
     failed = [check for check in outcome.checks if not check.passed]
+    unproven = [check for check in outcome.checks if check.status == "unproven"]
     if failed:
         lead = Text(f"Gate FAILED on {len(failed)} of {len(rows)}.", "bad")
-    elif any(check.status == "unproven" for check in outcome.checks):
+    elif unproven:
         lead = Text("Gate passed, with unproven judges allowed.", "warn")
     else:
         lead = Text("Gate passed: trusted at today's fingerprint.", "good")
-    step = (
-        _remedy(failed[0]) if failed else words.command("grade", "--judge", outcome.checks[0].judge)
-    )
-    return [lead, Table(["Judge", "Dimension", "Status", "Why"], rows), NextStep(step)]
+    # More labels are wasted on a judge that has to change anyway.
+    worst = min(failed or unproven or outcome.checks, key=lambda check: check.status == "unproven")
+    return [
+        lead,
+        Table(["Judge", "Dimension", "Status", "Why"], rows),
+        *([Bullets(outcome.notes)] if outcome.notes else []),
+        NextStep(_next_step(worst)),
+    ]
 
 
 def _tone(check: GateCheck) -> Tone:
     return "good" if check.status == "trusted" else "warn" if check.passed else "bad"
 
 
-def _remedy(check: GateCheck) -> str:
-    calibrate = words.command("calibrate", "--judge", check.judge)
-    if check.status in ("stale", "drift"):
-        return f"{words.command('judge', 'RUN', '--judge', check.judge)}, then {calibrate}"
-    if check.status in ("rejected", "probe"):
-        return words.command("revise", "RUN", "--judge", check.judge)
-    return calibrate
+def _next_step(check: GateCheck) -> str:
+    judge = ("--judge", check.judge)
+    if check.remedy is None:
+        return words.command("grade", *judge)
+    runs, calibrate = check.remedy.runs, words.command("calibrate", *judge)
+    match check.remedy.step:
+        case "define":
+            return "define the judge in judges/, with `model` or `python`, then judge and calibrate"
+        case "revise":
+            return words.command("revise", *runs, *judge, "--dimension", check.dimension)
+        case "judge":
+            return words.judge_and_calibrate(check.judge, runs)
+        case "calibrate":
+            return calibrate
+        case "label":
+            return f"{words.command('label', *runs)}, then {calibrate}"
+        case "add_results":
+            return words.ADD_RESULTS

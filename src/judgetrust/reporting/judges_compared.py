@@ -10,7 +10,13 @@ from judgetrust.calibration.summary import Calibration
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Heading, NextStep, Table, Text
-from judgetrust.reporting.calibration import describe_calibration, headline, is_unlikely, tallies
+from judgetrust.reporting.calibration import (
+    describe_calibration,
+    headline,
+    is_unlikely,
+    status_of,
+    tallies,
+)
 
 _MOST_PAIRS = 6
 
@@ -74,7 +80,7 @@ def judges_table(judges: Sequence[Calibration]) -> Table:
             for name, (errors, total) in tallies(each).items()
         ]
         needed = f"{each.labels_needed:,}{'*' if is_unlikely(each) else ''}"
-        row: list[str | Text] = [each.judge, words.status_text(each.status), *counts]
+        row: list[str | Text] = [each.judge, status_of(each), *counts]
         row += [words.rate(each.agreement), words.score(each.kappa)]
         row.append(needed if each.status == "unproven" else "")
         rows.append([*row, *(f"{counts[place]:,}" for counts in gaps.values())])
@@ -150,25 +156,33 @@ def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> 
     return blocks
 
 
-def next_step(found: RunCalibration) -> str:
+def next_step(found: RunCalibration, *, offer_report: bool = True) -> str:
+    run = found.run
     if not found.calibrations:
-        ask = words.command("judge", found.run, "--judge", "NAME")
-        return f"{ask}, or {words.command('import', 'verdicts', 'FILE', '--run', found.run)}"
-    for each in found.calibrations:
-        if each.judge in found.live_judges and each.missing + each.errors:
-            return words.command("judge", found.run, "--judge", each.judge)
+        ask = words.command("judge", run, "--judge", "NAME")
+        return f"{ask}, or {words.command('import', 'verdicts', 'FILE', '--run', run)}"
+    live = [each for each in found.calibrations if each.judge in found.live_judges]
+    for each in live:
+        # A few judge errors may never go away, and must not hold up the next step for ever.
+        lacking = ([run] if each.missing else []) + list(each.to_judge)
+        if lacking and (each.status == "unproven" or (each.status == "trusted" and each.missing)):
+            return words.command("judge", lacking[0], "--judge", each.judge)
     best = [next(group) for _, group in groupby(found.calibrations, key=lambda c: c.dimension)]
-    unsettled = [each for each in best if each.status != "trusted"]
+    unsettled = [each for each in best if each.status != "trusted" or each.failed_probes]
+    unproven = [each for each in unsettled if each.status == "unproven" and not each.failed_probes]
+    for each in unproven:
+        if each.basis != "sample" or each.labelled < each.results:
+            return words.command("label", run)
     for each in unsettled:
-        has_room = each.basis != "sample" or each.labelled < each.results
-        if each.status == "unproven" and has_room:
-            return words.command("label", found.run)
-    for each in unsettled:
-        if each.judge in found.live_judges and (each.status == "rejected" or is_unlikely(each)):
-            return words.command("revise", found.run, "--judge", each.judge)
-    if any(each.status == "unproven" for each in unsettled):
-        read = words.command("report", found.run)
-        return f"{read}, then import and label more results: every one here is labelled"
-    if unsettled or best[0].judge not in found.live_judges:
-        return words.command("audit", found.run, "--judge", (unsettled or best)[0].judge)
-    return words.command("gate", "--judge", best[0].judge)
+        if each in live and (each not in unproven or is_unlikely(each)):
+            labelled = run if each.labelled or not each.runs else each.runs[-1]
+            return words.command("revise", labelled, "--judge", each.judge)
+    if unproven:
+        read = f"{words.command('report', run)}, then " if offer_report else ""
+        return read + words.ADD_RESULTS
+    first = (unsettled or best)[0]
+    if first not in live:
+        return words.command("audit", run, "--judge", first.judge)
+    is_partly = any(each.status != "trusted" for each in live if each.judge == first.judge)
+    only = ("--dimension", first.dimension) if is_partly else ()
+    return words.command("gate", "--judge", first.judge, *only)

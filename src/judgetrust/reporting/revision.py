@@ -9,6 +9,7 @@ from judgetrust.calibration.revision.weak_spots import WeakSpot
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Code, Heading, NextStep, Table, Text
+from judgetrust.reporting.quote import asking_notes
 from judgetrust.reporting.suggestions import describe_suggestion
 
 _SIGNIFICANT = 0.05
@@ -26,8 +27,8 @@ _WEAK_SPOTS = {
 def describe_revision(revision: Revision, *, most: int = 8) -> list[Block]:
     """`most` limits each list of results."""
     blocks: list[Block] = [Text(f"{revision.judge} on run {revision.run}", "strong")]
-    if revision.notes:
-        blocks.append(Bullets(revision.notes))
+    if notes := [*revision.notes, *asking_notes(revision.spent, revision.causes)]:
+        blocks.append(Bullets(notes))
     for suggestion in revision.suggestions:
         blocks += describe_suggestion(suggestion)
     if not revision.suggestions:
@@ -71,8 +72,9 @@ def _describe_dimension(found: DimensionRevision, most: int) -> list[Block]:
     notes = []
     if found.tuning:
         notes.append(
-            f"{counted(found.tuning, 'tuning label')}: seen before this wording was written, so "
-            "these figures may flatter it. Only fresh labels can make it trusted."
+            f"{counted(found.tuning, 'tuning label')}: shown with some judge's verdicts before "
+            "this wording was written, so these figures may flatter it. Only fresh labels can "
+            "make it trusted."
         )
     if found.fresh:
         notes.append(f"{counted(found.fresh, 'fresh label')}: kept hidden, to certify with.")
@@ -174,8 +176,12 @@ def _next_step(revision: Revision) -> str:
     is_worse = any(c.gain < 0 or c.new_false_done for each in edited if (c := each.change))
     if (edited and not is_worse) or not any(each.disagreements for each in dimensions):
         certify = f"{judge}, then {calibrate}"
-        has_fresh = all(each.fresh for each in edited or dimensions)
-        return certify if has_fresh else f"{words.command('label', run)}, then {certify}"
+        has_fresh = all(each.fresh or not each.tuning for each in edited or dimensions)
+        if has_fresh:
+            return certify
+        if not any(each.unlabelled for each in dimensions):
+            return f"{words.ADD_RESULTS}, and only fresh labels certify an edit"
+        return f"{words.command('label', run)}, then {certify}"
     offer = revision.can_suggest and not revision.suggestions
     step = f"edit {revision.source or revision.rubric}, then {revise}"
     return f"{step} (or add --suggest)" if offer else step

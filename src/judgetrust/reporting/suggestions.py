@@ -12,7 +12,7 @@ from judgetrust.reporting.blocks import Block, Bullets, Heading, Table, Text
 
 _REFUSALS = {
     "false_done": "refused: adds false done",
-    "no_verdict": "refused: judge errors",
+    "no_verdict": "refused: verdicts are missing",
     "no_better": "refused: no better",
 }
 

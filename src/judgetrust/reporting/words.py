@@ -1,12 +1,14 @@
 """Figures and names as they are said to someone with no statistics."""
 
 import shlex
+from collections.abc import Sequence
 
 from judgetrust.records.trust import Status
 from judgetrust.reporting.blocks import Text, Tone
 from judgetrust.stats.estimate import Estimate
 
 UNDEFINED = "n/a"
+ADD_RESULTS = "import and label more results: every one here is labelled"
 
 STATUS_TONES: dict[Status, Tone] = {"trusted": "good", "unproven": "warn", "rejected": "bad"}
 LIMIT_NAMES = {
@@ -65,6 +67,13 @@ def disagreement_text(kind: str) -> Text:
 def command(*words: str) -> str:
     """A command that is safe to paste, whatever the names in it."""
     return shlex.join(["judgetrust", *words])
+
+
+def judge_and_calibrate(judge: str, runs: Sequence[str]) -> str:
+    """The steps that give a judge's labels their verdicts. With no `runs`, none are at hand."""
+    steps = [command("judge", run, "--judge", judge) for run in runs]
+    first = ", ".join(steps) or "where the labelled runs are, judge them"
+    return f"{first}, then {command('calibrate', '--judge', judge)}"
 
 
 def points_with_range(change: Estimate | None) -> str:

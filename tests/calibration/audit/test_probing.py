@@ -11,7 +11,7 @@ from judgetrust.records.rendering import as_text
 from judgetrust.records.rubric import Dimension
 from judgetrust.records.transcript import Message, ToolCall
 from tests.builders import add_run, label, result, write
-from tests.fake_api import FakeAPI, Fault, filled
+from tests.fake_api import FakeAPI, Fault, Reply, filled
 
 DONE = "dimensions: {done: {question: Was the task completed}}"
 WORK = result(
@@ -193,3 +193,28 @@ def test_refusals(workspace, cli):
     assert "Did you mean 'padding'" in cli("audit", "--judge", "j", "--only", "pading").err
     write(workspace, "judges/j.yaml", "rubric: r")
     assert "recorded elsewhere" in cli("audit", "--judge", "j", "--probe").err
+
+
+def test_replies_far_longer_than_the_estimate_do_not_pass_the_limit(model, workspace):
+    model.answer = lambda request: Reply(filled(request, verdict="no"), output_tokens=7000)
+    limit = workspace.estimate_probes("run", "j").estimate.usd * 1.1
+    found = workspace.audit("run", "j", probe=True, max_cost=limit)
+    assert (found.missing > 0, 0 < found.spent.usd <= limit) == (True, True)
+
+
+def test_an_unfair_probe_is_waived_with_a_reason(workspace, cli):
+    with_judge(workspace, "'all tests pass' in result.output")
+    gate, audit = ("gate", "--judge", "j", "--allow-unproven"), ("audit", "--judge", "j")
+    assert "nothing to waive" in cli(*audit, "--waive", "claim", "--reason", "Unfair.").err
+    assert "--waive claim --dimension done" in cli(*audit, "--probe").out
+    assert (cli(*gate).code, cli(*audit, "--waive", "claim").code) == (1, 2)
+    assert cli(*audit, "--waive", "claim", "--reason", "Saying so is the task.").code == 0
+    again = cli(*audit, "--probe", "--json").json
+    assert again["findings"] == []
+    assert again["skipped"][-1]["reason"] == "Waived: Saying so is the task."
+    passed = cli(*gate)
+    assert (passed.code, "waived: Saying so is the task." in passed.out) == (0, True)
+    with_source = (workspace.root / "judges/j.py").read_text(encoding="utf-8")
+    write(workspace, "judges/j.py", f"{with_source}# A new version.\n")
+    cli(*audit, "--probe")
+    assert cli(*gate).code == 1

@@ -94,7 +94,7 @@ def test_a_second_look_asks_nothing_and_changes_no_file(tuned):
     first = tuned.workspace.revise(judge="model")
     tuned.asked_about()
     before = files(tuned.workspace)
-    assert tuned.workspace.revise(judge="model") == first
+    assert tuned.workspace.revise(judge="model").dimensions == first.dimensions
     assert files(tuned.workspace) == before and not tuned.api.requests
 
 
@@ -171,3 +171,24 @@ def test_weak_spots_are_pointed_out_for_a_recorded_judge_too(workspace, cli):
     assert "Labellers split on neat" in cli("revise", "--judge", "old").text
     refused = cli("revise", "--judge", "old", "--suggest")
     assert refused.code == 2 and "recorded judge" in refused.err
+
+
+def test_nothing_is_spent_without_leave(tuned, cli):
+    tuned.edit("It is broken, or a stub.")
+    revise, before = ("revise", "--judge", "model"), files(tuned.workspace)
+    assert cli(*revise, "--dry-run", "--json").json["estimate"]["calls"] == 36
+    # The tuning labels, a request for wording, and three wordings tried on those labels.
+    assert cli(*revise, "--suggest", "--dry-run", "--json").json["estimate"]["calls"] == 145
+    refused = cli(*revise, "--max-cost", "0.001")
+    assert (refused.code, "Nothing was asked" in refused.err) == (2, True)
+    assert (tuned.api.requests, files(tuned.workspace)) == ([], before)
+    done = cli(*revise, "--max-cost", "5", "--json")
+    assert (done.code, done.json["spent"]["calls"]) == (0, 36)
+
+
+def test_a_revision_stops_at_the_limit(tuned):
+    tuned.edit("It is broken, or a stub.")
+    tuned.api.answer = lambda request: Reply(tuned.answer(request), output_tokens=2000)
+    limit = tuned.workspace.estimate_revision(judge="model").estimate.usd * 3
+    found = tuned.workspace.revise(judge="model", max_cost=limit)
+    assert (found.errors > 0, 0 < found.spent.usd <= limit) == (True, True)

@@ -165,4 +165,4 @@ def test_a_models_labels_on_another_run_are_owned_up_to(workspace):
         give_verdicts(workspace, run, "j", truth(run))
     report = workspace.report("nightly")
     assert report.verdict.startswith("Use the judge j.")
-    assert "the run r. The labels are model-labelled" in report.notes[0]
+    assert "The labels are model-labelled" in report.notes[0]

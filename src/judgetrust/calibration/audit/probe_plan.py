@@ -16,6 +16,7 @@ from judgetrust.calibration.audit.findings import Untested
 from judgetrust.calibration.audit.probes import PROBES, ProbeName, altered, why_unfair
 from judgetrust.calibration.cells import label_class, verdict_class
 from judgetrust.calibration.comparison import Evidence
+from judgetrust.calibration.probe_record import waived_probes
 from judgetrust.judging.current import Unit, current_verdicts
 from judgetrust.judging.judges import Judge, Question
 from judgetrust.judging.panels import everyone
@@ -114,7 +115,8 @@ def plan_probes(
     for name, question in judge.questions.items():
         if name == ASSERTIONS:
             continue
-        reasons = {probe: why_unfair(probe, question) for probe in wanted}
+        waived = waived_probes(evidence.history, question)
+        reasons = {probe: why_unfair(probe, question) for probe in wanted if probe not in waived}
         plan.probes[name] = [probe for probe, why in reasons.items() if not why]
         plan.skipped += [
             Untested(dimension=name, name=f"{probe} probe on {name}", reason=why)

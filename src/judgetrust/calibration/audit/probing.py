@@ -16,7 +16,7 @@ from judgetrust.judging.judges import Question
 def audit_with_probes(plan: ProbePlan, asker: Asker) -> Audit:
     """The probes and the stored slices are decided together, and the probes' outcomes recorded."""
     store, requests = asker.store, plan.missing()
-    asker.check_budget(requests)
+    asker.check_budget(asker.quote(requests))
     for verdicts in asker.ask(requests):
         store.disk.append(plan.path, verdicts, sync=False)
     answers = plan.answers()

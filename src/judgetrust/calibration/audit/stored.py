@@ -24,8 +24,9 @@ from judgetrust.calibration.audit.position import (
     position_test,
 )
 from judgetrust.calibration.audit.traits import family_of, traits_of
-from judgetrust.calibration.comparison import Comparison, Evidence
+from judgetrust.calibration.comparison import Comparison, Evidence, compared_results
 from judgetrust.calibration.exposure import record_shown
+from judgetrust.calibration.probe_record import deciding_probes, waived_probes
 from judgetrust.judging.engine import Cost
 from judgetrust.judging.judges import Judge
 from judgetrust.records.history import Probe
@@ -57,16 +58,23 @@ class Audit:
     spent: Cost | None = None
 
 
-def audit_run(store: Store, run: StoredRun, judge: Judge, *, probes: Tests | None = None) -> Audit:
+def audit_run(
+    store: Store,
+    run: StoredRun,
+    judge: Judge,
+    *,
+    probes: Tests | None = None,
+    evidence: Evidence | None = None,
+) -> Audit:
     """Makes no calls. Fresh `probes` are decided and recorded; else earlier ones are reported."""
-    evidence = Evidence(store)
+    evidence = evidence or Evidence(store)
     compared = {name: each for name, each in evidence.compare(run, judge).items() if each.is_judged}
     calls = read_calls(run, judge)
     found, position, shown = _stored_tests(run, judge, compared, calls)
-    labelled = {row.result for each in compared.values() for row in each.sample if row.is_compared}
+    labelled = compared_results(row for each in compared.values() for row in each.sample)
     record_shown(store, run.name, judge, [(compared[n].question, ids) for n, ids in shown.items()])
 
-    earlier = _recorded_probes(store, judge)
+    earlier = _recorded_probes(evidence, judge)
     probes = probes or Tests()
     fresh = probes.tests
     kept = [test for key, test in earlier.items() if key not in set(map(_key, fresh))]
@@ -81,7 +89,7 @@ def audit_run(store: Store, run: StoredRun, judge: Judge, *, probes: Tests | Non
         findings=list(without_echoes(findings)),
         clean=clean,
         too_small=found.too_small + probes.too_small,
-        skipped=found.skipped + probes.skipped,
+        skipped=found.skipped + probes.skipped + _waived(evidence, judge),
         position=position,
         habits=[habits_of(name, calls[name]) for name in compared],
         labelled=len(labelled),
@@ -94,10 +102,7 @@ def _stored_tests(
     run: StoredRun, judge: Judge, compared: Mapping[str, Comparison], calls: Mapping[str, Calls]
 ) -> tuple[Tests, list[PositionCounts], dict[str, set[str]]]:
     """The tests, the position counts, and by dimension the results whose verdicts they show."""
-    shown = {
-        name: {row.result for row in each.sample if row.is_compared}
-        for name, each in compared.items()
-    }
+    shown = {name: compared_results(each.sample) for name, each in compared.items()}
     traits = {result.id: traits_of(result) for result in run.results(set().union(*shown.values()))}
     family = family_of(judge.settings.model or ("" if judge.is_watched else judge.name))
     found, position = Tests(), []
@@ -116,17 +121,21 @@ def _key(test: BiasTest) -> tuple[str, str]:
     return test.dimension, test.name
 
 
-def _recorded_probes(store: Store, judge: Judge) -> dict[tuple[str, str], BiasTest]:
-    """At today's fingerprint: each probe's latest outcome, unless an earlier one failed."""
-    found: dict[tuple[str, str], BiasTest] = {}
-    for event in store.history(judge.name):
-        question = judge.questions.get(event.dimension)
-        if not (isinstance(event, Probe) and question and question.version == event.fingerprint):
-            continue
-        held = found.get((event.dimension, event.probe))
-        if "test" in event.details and (event.failed or not (held and held.fails_gate)):
-            found[event.dimension, event.probe] = msgspec.convert(event.details["test"], BiasTest)
-    return found
+def _recorded_probes(evidence: Evidence, judge: Judge) -> dict[tuple[str, str], BiasTest]:
+    return {
+        (name, probe): msgspec.convert(event.details["test"], BiasTest)
+        for name, question in judge.questions.items()
+        for probe, event in deciding_probes(evidence.history, question).items()
+        if "test" in event.details
+    }
+
+
+def _waived(evidence: Evidence, judge: Judge) -> list[Untested]:
+    return [
+        Untested(dimension=name, name=f"{probe} probe on {name}", reason=f"Waived: {reason}")
+        for name, question in judge.questions.items()
+        for probe, reason in waived_probes(evidence.history, question).items()
+    ]
 
 
 def _record_probes(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from judgetrust.calibration.asking import Asker
+from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.drift.change import (
     FEWEST_ANCHORS,
     Change,
@@ -65,12 +66,14 @@ class Drift:
     errors: list[str]
     spent: Cost
     history: list[PastCheck]
+    # After drift, the labelled runs that need new verdicts.
+    to_judge: tuple[str, ...]
     notes: list[str]
 
 
 def watch(plan: DriftPlan, asker: Asker) -> Drift:
     store, judge, anchors = asker.store, plan.judge, _AskedAnchors(plan, asker)
-    asker.check_budget(plan.expected_requests())
+    asker.check_budget(asker.quote(plan.expected_requests()))
     # Before the check: confirmed drift retires the verdicts that these two compare.
     results = verdict_shifts(store, judge)
     taken = min((each.at for each in plan.baseline.values()), default=now())
@@ -91,8 +94,14 @@ def watch(plan: DriftPlan, asker: Asker) -> Drift:
         errors=list(asker.errors),
         spent=asker.spent,
         history=drift_history(store, judge.name),
+        to_judge=_labelled_runs(store, judge.name) if status == "drift" else (),
         notes=plan.notes,
     )
+
+
+def _labelled_runs(store: Store, judge: str) -> tuple[str, ...]:
+    runs = Evidence(store).labelled_runs()
+    return tuple(run.name for run in runs if run.verdicts_path(judge).exists())
 
 
 class _AskedAnchors:

@@ -1,73 +1,108 @@
 """Tries wording, the user's or a model's, and saves it only when told to."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
+from judgetrust.calibration.asking import Asker, Quote
 from judgetrust.calibration.revision.pending import keep_suggestions, pending_suggestions
+from judgetrust.calibration.revision.quote import quote_revision
 from judgetrust.calibration.revision.revise import Revision, revise_run, rubric_name
+from judgetrust.calibration.revision.suggest import suggest_wording
+from judgetrust.calibration.revision.trials import Suggestion
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError, choices, listed, quoted
-from judgetrust.records.progress import Progress
 from judgetrust.records.rubric import Dimension
 from judgetrust.storage.rubric_edits import plan_edit, save_edit
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
 
 
-def try_wording(
+@dataclass(frozen=True, kw_only=True)
+class RevisionPlan:
+    run: StoredRun
+    dimension: str | None
+    save: bool
+    # At most one of these three: the user's wording, a suggestion that waits, or a new one.
+    draft: Mapping[str, Dimension]
+    waiting: list[Suggestion]
+    suggest: bool
+
+    def quote(self, asker: Asker) -> Quote:
+        if self.waiting:
+            return asker.quote([])
+        return quote_revision(
+            asker, self.run, self.dimension, draft=self.draft, suggest=self.suggest
+        )
+
+
+def plan_revision(
     store: Store,
     run: StoredRun,
-    name: str,
-    dimension: str | None,
-    wording: Mapping[str, object],
+    judge: Judge,
     *,
-    save: bool,
-    progress: Progress,
-) -> Revision:
-    judge = load_judge(store, name)
-    draft = _edited_dimension(store, judge, dimension, wording)
-    # Before any call is paid for, so that a file which cannot be edited is refused at once.
-    plan_edit(store, rubric_name(judge), draft)
-    tried = revise_run(store, run, name, dimension=dimension, draft=draft, progress=progress)
-    revision = _with_edit(store, judge, tried, draft, save=save)
-    if revision.saved:
-        # Puts on record that this version's verdicts were shown. It asks nothing.
-        revise_run(store, run, name, dimension=dimension, judge_again=False)
-    return revision
-
-
-def try_suggestions(
-    store: Store,
-    run: StoredRun,
-    name: str,
     dimension: str | None,
-    *,
-    ask: bool,
+    wording: Mapping[str, object] | None,
+    suggest: bool,
     save: bool,
-    progress: Progress,
-) -> Revision:
-    from judgetrust.calibration.revision.suggest import suggest_wording
-
-    judge = load_judge(store, name)
-    if judge.kind != "model":
-        raise JudgetrustError(
-            f"Suggestions come from the judge's own model, and {name} is a {judge.kind} judge. "
-            "Use a judge that has `model:` in its file, or edit the rubric by hand."
-        )
-    suggestions = pending_suggestions(store, judge, dimension) if save else []
-    if not suggestions and not ask:
-        raise JudgetrustError(
-            f"There is no suggestion to apply for {name} as it is today. Ask for one with "
-            "--suggest, read the diff, then use --apply."
-        )
-    revision = revise_run(
-        store, run, name, dimension=dimension, judge_again=not suggestions, progress=progress
+) -> RevisionPlan:
+    """Refuses what cannot be done before any call is paid for."""
+    draft: dict[str, Dimension] = {}
+    waiting: list[Suggestion] = []
+    if wording is not None:
+        if suggest:
+            raise JudgetrustError("Give your own wording or ask for a suggestion, not both.")
+        draft = _edited_dimension(store, judge, dimension, wording)
+        plan_edit(store, rubric_name(judge), draft)
+    elif suggest or save:
+        if judge.kind != "model":
+            raise JudgetrustError(
+                f"Suggestions come from the judge's own model, and {judge.name} is a {judge.kind} "
+                "judge. Use a judge that has `model:` in its file, or edit the rubric by hand."
+            )
+        waiting = pending_suggestions(store, judge, dimension) if save else []
+        if not (waiting or suggest):
+            raise JudgetrustError(
+                f"There is no suggestion to apply for {judge.name} as it is today. Ask for one "
+                "with --suggest, read the diff, then use --apply."
+            )
+    return RevisionPlan(
+        run=run,
+        dimension=dimension,
+        save=save,
+        draft=draft,
+        waiting=waiting,
+        suggest=suggest and not waiting,
     )
-    if not suggestions:
-        suggestions = suggest_wording(store, revision, progress=progress)
-        keep_suggestions(store, judge, suggestions)
+
+
+def carry_out(plan: RevisionPlan, asker: Asker) -> Revision:
+    store, judge = asker.store, asker.judge
+    if asker.max_cost is not None:
+        asker.check_budget(plan.quote(asker))
+    revision = revise_run(
+        asker, plan.run, dimension=plan.dimension, draft=plan.draft, judge_again=not plan.waiting
+    )
+    if plan.draft:
+        revision = _with_edit(store, judge, revision, plan.draft, save=plan.save)
+        if revision.saved:
+            # Puts on record that this version's verdicts were shown. It asks nothing.
+            edited = Asker(store, load_judge(store, judge.name))
+            revise_run(edited, plan.run, dimension=plan.dimension, judge_again=False)
+    elif plan.waiting or plan.suggest:
+        revision = _with_suggestions(plan, asker, revision)
+    return replace(revision, spent=asker.spent, causes=tuple(asker.errors))
+
+
+def _with_suggestions(plan: RevisionPlan, asker: Asker, revision: Revision) -> Revision:
+    suggestions = plan.waiting
+    if plan.suggest:
+        suggestions = suggest_wording(asker, revision)
+        keep_suggestions(asker.store, asker.judge, suggestions)
+    if plan.suggest and suggestions:
+        note = "The cost counts each request for wording at the most that it could have been."
+        revision = replace(revision, notes=(*revision.notes, note))
     if not suggestions:
         note = "There is no disagreement to suggest wording from."
         return replace(revision, notes=(*revision.notes, note))
@@ -77,7 +112,7 @@ def try_suggestions(
         if each.chosen
     }
     suggested = replace(revision, suggestions=tuple(suggestions))
-    return _with_edit(store, judge, suggested, chosen, save=save)
+    return _with_edit(asker.store, asker.judge, suggested, chosen, save=plan.save)
 
 
 def _with_edit(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
+from judgetrust.calibration.asking import Asker
 from judgetrust.calibration.comparison import Comparison, Row
 from judgetrust.calibration.disagreements import Disagreement, find_disagreements
 from judgetrust.calibration.revision.seen import narrowed
@@ -13,12 +14,12 @@ from judgetrust.records.rendering import Section, sections, visible
 from judgetrust.records.result import Result
 from judgetrust.records.rubric import Dimension, Example
 from judgetrust.records.text import one_line
-from judgetrust.storage.store import Store
 
 MOST_CANDIDATES = 3
 _MOST_EXAMPLES = 2
-# In characters. Twelve cases then fit a context of about 32,000 tokens.
+# In characters, so that twelve cases fit the tokens below.
 _CASE_ROOM = 8_000
+MOST_PROMPT_TOKENS = 32_000
 _EXAMPLE_ROOM = 600
 
 _TASK = """\
@@ -61,20 +62,20 @@ class Proposals(BaseModel):
 
 
 def propose(
-    store: Store, judge: Judge, comparison: Comparison, cases: Sequence[Row]
+    asker: Asker, comparison: Comparison, cases: Sequence[Row]
 ) -> list[tuple[Dimension, str]]:
     """Distinct new wordings, each with the idea behind it."""
-    from judgetrust.judging.engine import complete
-
-    today = store.rubric(judge.settings.rubric or "").dimensions[comparison.question.name]
+    judge = asker.judge
+    today = asker.store.rubric(judge.settings.rubric or "").dimensions[comparison.question.name]
     disagreements = find_disagreements(comparison.run, judge, [narrowed(comparison, cases)])
     results = comparison.run.results(each.result for each in disagreements)
     shown = [
         (each, visible(result, judge.sees))
         for each, result in zip(disagreements, results, strict=True)
     ]
-    reply = complete(store, judge, _prompt(judge, today, shown), Proposals)
-    ideas = {_wording(today, each, shown): each.idea for each in reply.candidates[:MOST_CANDIDATES]}
+    reply = asker.complete(_prompt(judge, today, shown), Proposals)
+    proposals = reply.candidates[:MOST_CANDIDATES] if reply else []
+    ideas = {_wording(today, each, shown): each.idea for each in proposals}
     return [(wording, idea) for wording, idea in ideas.items() if wording != today]
 
 

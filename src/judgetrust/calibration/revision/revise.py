@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from judgetrust.calibration.asking import Asker
 from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.disagreements import Disagreement, find_disagreements, worst_first
 from judgetrust.calibration.on_a_run import MODEL_LABELLED
@@ -16,11 +17,10 @@ from judgetrust.calibration.revision.seen import (
 from judgetrust.calibration.revision.trials import Suggestion
 from judgetrust.calibration.revision.versions import VersionHistory, version_history
 from judgetrust.calibration.revision.weak_spots import WeakSpot, weak_spots
+from judgetrust.judging.engine import Cost
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError
-from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.rubric import Dimension
-from judgetrust.records.text import one_line
 from judgetrust.storage.rubric_edits import reworded
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
@@ -33,6 +33,8 @@ class DimensionRevision(VersionHistory):
     tuning: int
     # Labels whose verdicts stay hidden, so that they can still certify.
     fresh: int
+    # Results of this run that could still be given a fresh label.
+    unlabelled: int
     # Seen labels on which this version has no verdict: judge errors, or never asked.
     no_verdict: int
     disagreements: list[Disagreement]
@@ -51,6 +53,8 @@ class Revision:
     weak_spots: list[WeakSpot]
     # Verdicts that were asked for just now and did not come.
     errors: int = 0
+    causes: tuple[str, ...] = ()
+    spent: Cost | None = None
     suggestions: tuple[Suggestion, ...] = ()
     # The edit that was tried, suggested or saved.
     diff: str = ""
@@ -59,21 +63,19 @@ class Revision:
 
 
 def revise_run(
-    store: Store,
+    asker: Asker,
     run: StoredRun,
-    name: str,
     *,
     dimension: str | None = None,
     draft: Mapping[str, Dimension] | None = None,
     judge_again: bool = True,
-    progress: Progress = no_progress,
 ) -> Revision:
     """`draft` is wording to try in place of the file's. The file is not changed."""
-    saved = load_judge(store, name)
+    store, saved = asker.store, asker.judge
     judge = with_wording(store, saved, draft) if draft else saved
     if draft:
         # The wording on file is what the draft is measured against.
-        revise_run(store, run, name, dimension=dimension, progress=progress)
+        revise_run(asker, run, dimension=dimension)
     evidence = Evidence(store)
     seen = seen_labels(evidence, run, judge, dimension)
     asked = {
@@ -81,16 +83,17 @@ def revise_run(
         for each in seen
         if judge_again and judge.is_watched
     }
-    causes: list[str] = []
+    # One at a time: a label can be tuning on one dimension and fresh on another.
+    for name in filter(asked.get, asked):
+        asker.judge_run(run, judge, name, asked[name])
     if any(asked.values()):
-        causes = _judge(store, run, judge, asked, progress)
         seen = seen_labels(evidence, run, judge, dimension)
     if not draft:
         record_seen(evidence, run, judge, seen)
     rubric = store.rubric_paths().get(judge.settings.rubric or "") if judge.is_watched else None
     return Revision(
         run=run.name,
-        judge=name,
+        judge=judge.name,
         rubric=rubric.relative_to(store.root).as_posix() if rubric else None,
         source=judge.settings.python.rpartition(":")[0] if judge.settings.python else None,
         can_suggest=judge.kind == "model",
@@ -101,7 +104,7 @@ def revise_run(
             for each in seen
             for row in each.rows
         ),
-        notes=(*_notes(run, seen), *causes),
+        notes=_notes(run, seen),
     )
 
 
@@ -120,23 +123,6 @@ def with_wording(store: Store, judge: Judge, dimensions: Mapping[str, Dimension]
     return load_judge(store, judge.name, rubric=rubric)
 
 
-def _judge(
-    store: Store, run: StoredRun, judge: Judge, asked: Mapping[str, set[str]], progress: Progress
-) -> list[str]:
-    """Returns why any verdicts did not come."""
-    from judgetrust.judging.engine import judge_run
-
-    causes = []
-    # One at a time: a label can be tuning on one dimension and fresh on another.
-    for name, results in asked.items():
-        if results:
-            judged = judge_run(
-                store, run, judge, only=results, dimensions=[name], progress=progress
-            )
-            causes += [f"A judge error: {one_line(each.error, 200)}" for each in judged.causes]
-    return list(dict.fromkeys(causes))
-
-
 def _describe(evidence: Evidence, judge: Judge, seen: Seen, saved: Judge) -> DimensionRevision:
     comparison = seen.comparison
     on_file = saved.questions[seen.name].version if saved.is_watched else None
@@ -147,6 +133,7 @@ def _describe(evidence: Evidence, judge: Judge, seen: Seen, saved: Judge) -> Dim
         seen=len(seen.rows),
         tuning=sum(row.tuning for row in seen.rows),
         fresh=seen.fresh,
+        unlabelled=comparison.verdicts.total() - len(comparison.rows),
         no_verdict=sum(row.verdict in ("error", "missing") for row in seen.rows),
         disagreements=worst_first(find_disagreements(comparison.run, judge, [visible])),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from judgetrust.calibration.comparison import Comparison, Evidence, Row
+from judgetrust.calibration.comparison import Comparison, Evidence, Row, compared_results
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.calibration.revision.versions import classes_at, versions_of
 from judgetrust.judging.current import result_of
@@ -46,7 +46,7 @@ def seen_labels(
         comparison, shown = comparisons[name], evidence.exposure.shown(run.name, name)
         if not shown and not _was_edited(evidence, judge, comparison):
             # The first look: there is nothing else to learn from.
-            shown = {row.result for row in comparison.rows if row.is_compared}
+            shown = compared_results(comparison.rows)
         rows = [row for row in comparison.rows if row.result in shown]
         found.append(Seen(comparison=comparison, rows=rows))
     return found
@@ -65,7 +65,7 @@ def record_seen(evidence: Evidence, run: StoredRun, judge: Judge, seen: list[See
     shown = [
         (each.comparison.question, results)
         for each in seen
-        if (results := {row.result for row in each.rows if row.is_compared})
+        if (results := compared_results(each.rows))
     ]
     record_shown(evidence.store, run.name, judge, shown)
 

@@ -26,11 +26,13 @@ _MOST_IN_FULL = 3
 _MOST_HISTORIES = 8
 
 
-def audits_of(store: Store, run: StoredRun, judges: Sequence[Judge], chosen: int) -> list[Audit]:
+def audits_of(
+    evidence: Evidence, run: StoredRun, judges: Sequence[Judge], chosen: int
+) -> list[Audit]:
     """The first `chosen` judges are the recommended ones."""
     affordable = min(_MOST_AUDITS, _MOST_AUDITED_RESULTS // max(1, len(run.entries())))
     most = max(affordable, min(chosen, _MOST_IN_FULL))
-    return [audit_run(store, run, judge) for judge in judges[:most]]
+    return [audit_run(evidence.store, run, judge, evidence=evidence) for judge in judges[:most]]
 
 
 def bias(audits: Sequence[Audit], *, judges: int, chosen: int) -> Section:
@@ -72,8 +74,8 @@ def drift(store: Store, judges: Sequence[Judge]) -> Section:
     return Section("Drift", parts)
 
 
-def rubric_history(store: Store, run: StoredRun, judges: Sequence[Judge]) -> Section:
-    evidence = Evidence(store)
+def rubric_history(evidence: Evidence, run: StoredRun, judges: Sequence[Judge]) -> Section:
+    evidence.read_history()
     edited = [
         (judge, name)
         for judge in judges

@@ -1,14 +1,11 @@
 """Which judge to use on each dimension."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from judgetrust.calibration.calibrate import rank
 from judgetrust.calibration.summary import Calibration
 from judgetrust.records.trust import Status
-
-# The probes that a judge failed on a dimension, by the names of both.
-FailedProbes = Mapping[tuple[str, str], Sequence[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,12 +13,11 @@ class Choice:
     best: Calibration
     # Every judge of this dimension, the safest first.
     field: list[Calibration]
-    failed_probes: Sequence[str]
 
     @property
     def status(self) -> Status:
         """A judge that a probe fooled is of no use, whatever the labels say."""
-        return "rejected" if self.failed_probes else self.best.status
+        return "rejected" if self.best.failed_probes else self.best.status
 
     @property
     def is_measured(self) -> bool:
@@ -33,11 +29,11 @@ def _has_figures(calibration: Calibration) -> bool:
     return bool(calibration.agreement or calibration.implied_false_done)
 
 
-def choose(calibrations: Sequence[Calibration], probes: FailedProbes) -> list[Choice]:
+def choose(calibrations: Sequence[Calibration]) -> list[Choice]:
     """One judge for everything, except on dimensions where another has a better status."""
 
     def standing(each: Calibration) -> int:
-        if each.status == "rejected" or probes.get((each.judge, each.dimension)):
+        if each.status == "rejected" or each.failed_probes:
             return 3
         # Few labels are needed by a judge that has none, which does not make it a good bet.
         return 0 if each.status == "trusted" else 1 if _has_figures(each) else 2
@@ -52,8 +48,7 @@ def choose(calibrations: Sequence[Calibration], probes: FailedProbes) -> list[Ch
         for judge, own in by_judge.items()
     }
     choices = []
-    for dimension, field in by_dimension.items():
+    for field in by_dimension.values():
         best = min(field, key=lambda each: (standing(each), overall[each.judge], rank(each)))
-        failed = probes.get((best.judge, dimension), ())
-        choices.append(Choice(best=best, field=field, failed_probes=failed))
+        choices.append(Choice(best=best, field=field))
     return choices

@@ -9,14 +9,13 @@ from judgetrust.calibration.comparison import Evidence
 from judgetrust.calibration.on_a_run import MODEL_LABELLED
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import JudgetrustError
-from judgetrust.records.history import Probe
 from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Bullets, NextStep, Text
 from judgetrust.reporting.judges_compared import next_step, shared_notes
 from judgetrust.reporting.report import cases, checks, figures, verdict
-from judgetrust.reporting.report.choice import Choice, FailedProbes, choose
+from judgetrust.reporting.report.choice import Choice, choose
 from judgetrust.reporting.report.comment import markdown_comment
 from judgetrust.reporting.report.outline import SIGNATURE, Outline, Part
 from judgetrust.reporting.report.page import html_page
@@ -37,12 +36,15 @@ def publish_report(
     """Calls no judge. It records what it shows, but only `calibrate` may change a judge's trust."""
     if out and out.suffix.lower() not in ("", ".html", ".htm", ".md") and not out.is_dir():
         raise JudgetrustError(f"{out}: --out takes a folder, or a file that ends in .html or .md.")
-    found = calibrate_run(store, run_name, judge_name, save_trust=False, progress=progress)
+    evidence = Evidence(store)
+    found = calibrate_run(
+        store, run_name, judge_name, save_trust=False, evidence=evidence, progress=progress
+    )
     run = store.run(found.run)
     names = dict.fromkeys(each.judge for each in found.calibrations)
     judges = {name: load_judge(store, name) for name in names}
-    choices = choose(found.calibrations, _failed_probes(store, judges))
-    outline = _outline(store, run, found, choices, _by_interest(choices, judges))
+    choices = choose(found.calibrations)
+    outline = _outline(evidence, run, found, choices, _by_interest(choices, judges))
     stem = "-".join(map(file_stem, filter(None, [run.name, judge_name])))
     html, markdown = _destinations(out or store.root / "reports", stem, is_folder=out is None)
     for path, draw in ((html, html_page), (markdown, markdown_comment)):
@@ -63,16 +65,17 @@ def publish_report(
 
 
 def _outline(
-    store: Store,
+    evidence: Evidence,
     run: StoredRun,
     found: RunCalibration,
     choices: Sequence[Choice],
     judges: Sequence[Judge],
 ) -> Outline:
+    store = evidence.store
     cautions = _cautions(store, run, found)
     shared = shared_notes([each.best for each in choices])
     chosen = len({each.best.judge for each in choices})
-    audits = checks.audits_of(store, run, judges, chosen)
+    audits = checks.audits_of(evidence, run, judges, chosen)
     reasons: list[Part] = verdict.reasons(choices, audits, said=frozenset([*cautions, *shared]))
     if notes := [note for note in [*found.notes, *shared] if note not in cautions]:
         reasons.append(Bullets(notes))
@@ -88,7 +91,7 @@ def _outline(
         cases.disagreements(run, found.disagreements, choices, judges),
         checks.bias(audits, judges=len(judges), chosen=chosen),
         checks.drift(store, judges),
-        checks.rubric_history(store, run, judges),
+        checks.rubric_history(evidence, run, judges),
         grading,
     ]
     labelled = max((each.labelled for each in found.calibrations), default=0)
@@ -108,28 +111,10 @@ def _cautions(store: Store, run: StoredRun, found: RunCalibration) -> list[str]:
     cautions = [run.info.note] if run.info.note else []
     if any(MODEL_LABELLED in each.notes for each in found.calibrations):
         cautions.append(MODEL_LABELLED)
-    evidence = Evidence(store)
-    for other in evidence.labelled_runs():
-        judges, labels = set(other.judges()), evidence.labels(other)
-        used = [
-            labels[each.dimension]
-            for each in found.calibrations
-            if each.judge in judges and each.dimension in labels
-        ]
-        notes = [other.info.note, MODEL_LABELLED if any(e.by_model for e in used) else ""]
-        if used and any(notes) and other.name != run.name:
-            cautions.append(f"Trust also rests on the run {other.name}. {' '.join(notes).strip()}")
+    for name in dict.fromkeys(name for each in found.calibrations for name in each.runs):
+        if name != run.name and (note := store.run(name).info.note):
+            cautions.append(f"Trust also rests on the run {name}. {note}")
     return cautions
-
-
-def _failed_probes(store: Store, judges: dict[str, Judge]) -> FailedProbes:
-    failed: dict[tuple[str, str], list[str]] = {}
-    for name, judge in judges.items():
-        today = {question.version for question in judge.questions.values()}
-        for event in store.history(name) if today else ():
-            if isinstance(event, Probe) and event.failed and event.fingerprint in today:
-                failed.setdefault((name, event.dimension), []).append(event.probe)
-    return {key: sorted(set(probes)) for key, probes in failed.items()}
 
 
 def _by_interest(choices: Sequence[Choice], judges: dict[str, Judge]) -> list[Judge]:
@@ -146,7 +131,7 @@ def _next_step(
     by_name = {judge.name: judge for judge in judges}
     for choice in choices:
         best, record = choice.best, store.trust(choice.best.judge)
-        if choice.failed_probes:
+        if best.failed_probes:
             return words.command("revise", found.run, "--judge", best.judge)
         stored = record.dimensions.get(best.dimension) if record else None
         question = by_name[best.judge].questions.get(best.dimension)
@@ -155,8 +140,7 @@ def _next_step(
         if best.status == "trusted" and not (is_today and stored and stored.status == "trusted"):
             return words.command("calibrate", found.run)
     chosen = [choice.best for choice in choices]
-    step = next_step(replace(found, calibrations=chosen))
-    return step.removeprefix(f"{words.command('report', found.run)}, then ")
+    return next_step(replace(found, calibrations=chosen), offer_report=False)
 
 
 def _destinations(out: Path, stem: str, *, is_folder: bool) -> tuple[Path | None, Path | None]:

@@ -69,7 +69,7 @@ def reasons(
 
 
 def _status(choice: Choice) -> Text:
-    if choice.failed_probes:
+    if choice.best.failed_probes:
         return Text("FAILED A PROBE", "bad")
     return words.status_text(choice.status)
 
@@ -119,8 +119,8 @@ def _at_a_glance(choices: Sequence[Choice]) -> Table:
 
 
 def _meaning(choice: Choice) -> str:
-    if choice.failed_probes:
-        probes = listed(choice.failed_probes)
+    if choice.best.failed_probes:
+        probes = listed(choice.best.failed_probes)
         return f"A probe turned failures into passes ({probes}), so the gate fails."
     consequence = {
         "trusted": "In grading, its passes are final.",
