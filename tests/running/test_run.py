@@ -119,7 +119,9 @@ def test_a_closure_is_copied_afresh_for_each_trial(workspace):
     suite(workspace, tasks=[{"id": "t", "prompt": "ab", "graders": [{"exact": "ab!"}]}])
     assert counts(workspace.run("s", agent=agent("!"), trials=2)) == {"pass": 2}
     assert counts(workspace.run("s", agent=agent("?"), trials=1)) == {"fail": 1}
-    assert workspace.compare("s-1", "s-2").agent_changes == ["function solve changed"]
+    compared = workspace.compare("s-1", "s-2")
+    assert compared.agent_changes == ["function solve changed"]
+    assert "Fewer than 6 tasks differ" in str(compared)
 
 
 def test_a_callable_that_no_trial_could_call_is_refused(workspace, monkeypatch):

@@ -10,6 +10,8 @@ from judgetrust.reporting.grade import dollars, duration, number
 from judgetrust.stats.estimate import Estimate
 
 _MOST_ROWS = 20
+# Five tasks all move one way by chance 1 time in 16, which is over the test's 5%.
+_FEWEST_TO_TELL = 6
 _SPENDING: dict[str, tuple[str, Callable[[float], str]]] = {
     "cost_usd": ("Cost per trial", dollars),
     "tokens": ("Tokens per trial", number),
@@ -23,6 +25,10 @@ def describe_comparison(found: RunComparison) -> list[Block]:
         Table(["", found.before, found.after, "Change"], list(_figures(found))),
     ]
     notes = [*(f"Left out. {each}." for each in found.left_out), *found.notes]
+    if 0 < sum(task.difference != 0 for task in found.tasks) < _FEWEST_TO_TELL:
+        notes.append(
+            f"Fewer than {_FEWEST_TO_TELL} tasks differ, and so few can never rule out luck."
+        )
     blocks += [Bullets(notes)] if notes else []
     if changed := sorted((t for t in found.tasks if t.difference), key=lambda t: t.difference):
         rows = [_row(task, found) for task in changed[:_MOST_ROWS]]
