@@ -8,7 +8,14 @@ TEXT = """It said “don't   stop”.
 10 failed, 2 passed in the first run
 +    total = 0
 +    return total
-{"log": "line one\\nline two"}"""
+{"log": "line one\\nline two", "city": "Z\\u00fcrich", "ok":true}
+\x1b[32m41 checks green\x1b[0m in 0.3s
+- **Refund:** sent to [the card](https://example.com/c), as asked
+    12\tif total >= 100:
+    13\t    ship_free()
+# Rounds half up, so that
+# totals match the invoice
+assert limit != 2 ** 8"""
 
 
 @pytest.mark.parametrize(
@@ -19,6 +26,21 @@ TEXT = """It said “don't   stop”.
         ("10 failed, 2 passed ... return total", True),
         ("...2 passed", True),
         ("line one\nline two", True),
+        ("line one\\nline two", True),
+        ("total = 0\\n return total", True),
+        ('"city": "Zürich", "ok": true', True),
+        ("41 checks green in 0.3s", True),
+        ("Refund: sent to the card, as asked", True),
+        ("if total >= 100:\n    ship_free()", True),
+        ("Rounds half up, so that totals match the invoice.", True),
+        ("10 failed, 2 passed\n41 checks green", True),
+        ("10 failed, 2 passed … 41 checks green", True),
+        ("if total > 100", False),
+        ("if total >= 10", False),
+        ("assert limit == 2 ** 8", False),
+        ("assert limit != 2 * 8", False),
+        ("Refund: not sent to the card", False),
+        ("41 checks green\nall tests passed", False),
         ("return total ... 10 failed, 2 passed", False),
         ("10 ... passed", False),
         ("0 failed", False),
