@@ -45,7 +45,7 @@ async def _create(state, http):
         _check_entries(body["requests"], state.max_batch_requests)
     batch = Batch(wire.new_id("msgbatch"), body["requests"], http.headers, state.now())
     state.batches[batch.id] = batch
-    return wire.json_response(_describe(batch, http))
+    return wire.json_response(_describe(state, batch, http))
 
 
 def _check_entries(entries, limit):
@@ -66,7 +66,7 @@ def _check_entries(entries, limit):
 async def _retrieve(state, http):
     batch = _find(state, http.match_info["id"])
     await _progress(state, batch)
-    return wire.json_response(_describe(batch, http))
+    return wire.json_response(_describe(state, batch, http))
 
 
 async def _list(state, http):
@@ -83,7 +83,7 @@ async def _list(state, http):
         await _progress(state, state.batches[batch_id])
     return wire.json_response(
         {
-            "data": [_describe(state.batches[batch_id], http) for batch_id in page],
+            "data": [_describe(state, state.batches[batch_id], http) for batch_id in page],
             "has_more": len(ids) > limit,
             "first_id": page[0] if page else None,
             "last_id": page[-1] if page else None,
@@ -96,7 +96,7 @@ async def _cancel(state, http):
     if batch.ended:
         raise RefusedError(f"Batch {batch.id} cannot be canceled: it has already ended.")
     batch.canceled = batch.canceled or state.now()
-    return wire.json_response(_describe(batch, http))
+    return wire.json_response(_describe(state, batch, http))
 
 
 async def _results(state, http):
@@ -157,14 +157,16 @@ async def _run(state, batch, entry, chance):
     return {"type": "errored", "error": wire.anthropic_error(fault)}
 
 
-def _describe(batch, http):
+def _describe(state, batch, http):
     counts = dict.fromkeys(("processing", "succeeded", "errored", "canceled", "expired"), 0)
     if batch.ended:
         counts |= Counter(line["result"]["type"] for line in batch.results)
     else:
         counts["processing"] = len(batch.entries)
     status = "ended" if batch.ended else "canceling" if batch.canceled else "in_progress"
-    results_url = f"{http.url.origin()}/v1/messages/batches/{batch.id}/results"
+    results_url = (
+        f"{state.results_origin or http.url.origin()}/v1/messages/batches/{batch.id}/results"
+    )
     return {
         "id": batch.id,
         "type": "message_batch",

@@ -41,6 +41,7 @@ class Fault:
     _: KW_ONLY
     type: str | None = None
     code: str | None = None  # Only OpenAI-compatible errors carry one.
+    location: str | None = None  # For a redirect.
 
     def error(self):
         kind, message = _ERRORS.get(self.status, _ERRORS[500 if self.status >= 500 else 400])

@@ -36,6 +36,7 @@ class State:
     max_batch_bytes: int = 256_000_000
     max_batch_requests: int = 100_000
     hold_batches: bool = False  # Batches stay in progress while this is set.
+    results_origin: str | None = None  # Where batches say their results are. None: here.
     batch_cache_hits: float = 0.3  # The chance that a batch request finds a live cache entry.
     # Called with each batch operation ("create", "retrieve", "list", "cancel" or "results").
     # A `Fault` comes in place of the work; `Drop` and `Hang` come after it, as a lost response.

@@ -70,6 +70,7 @@ async def fail(http, outcome, error_body=anthropic_error):
     match outcome:
         case Fault(status=status, retry_after=wait):
             headers = {} if wait is None else {"retry-after": str(wait)}
+            headers |= {"location": outcome.location} if outcome.location else {}
             return json_response(error_body(outcome), status, headers)
         case Hang():
             await asyncio.Future()  # Cancelled when the connection closes.

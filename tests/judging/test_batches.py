@@ -6,7 +6,7 @@ from judgetrust.judging import batches
 from judgetrust.judging.providers import claude_batches
 from judgetrust.records.errors import JudgetrustError
 from tests.builders import result
-from tests.fake_api import Canceled, Drop, Expired, Fault, Reply, in_turn
+from tests.fake_api import Canceled, Drop, Expired, FakeAPI, Fault, Reply, in_turn
 from tests.judging.scene import long_results, says
 
 
@@ -100,8 +100,17 @@ def test_answers_to_old_wording_are_not_stored_under_the_new(scene, api):
         scene.judge(batch=True, notify=interrupt)
     scene.rubric(done={"question": "Is it new?"})
     api.answer = lambda request: says("no" if "Is it new?" in request.text else "yes")
-    scene.judge(batch=True)
+    found = scene.judge(batch=True)
     assert [line.answer for line in scene.lines()] == ["no"]
+    assert (found.dropped, found.cost.calls, found.cost.output) == (1, 2, api.bill.output)
+    assert "Dropped" in str(found)
+
+
+def test_results_are_fetched_from_the_judges_own_server_whatever_it_says(scene, api):
+    scene.run()
+    with FakeAPI() as elsewhere:
+        api.results_origin = elsewhere.url
+        assert scene.judge(batch=True).complete
 
 
 def test_a_batch_that_this_key_cannot_see_is_not_forgotten(scene, api):

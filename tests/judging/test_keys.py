@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fake_api import Fault, in_turn
+from tests.fake_api import FakeAPI, Fault, in_turn
 
 
 def test_a_missing_key_exits_2_before_anything_is_written(scene, cli):
@@ -53,3 +53,30 @@ def test_a_key_that_a_server_echoes_is_neither_stored_nor_printed(
     done = cli("judge", "r", "--judge", "j")
     assert "Trouble with [key]" in done.text + done.err
     assert not any(api.key.encode() in content for content in scene.files().values())
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def served(request, scene, api, monkeypatch):
+    """A judge on the fake, through each SDK, and a second server that nobody named."""
+    api.openai_key = api.key
+    url = api.url if request.param == "anthropic" else api.openai_url
+    model = f"{request.param}/claude-sonnet-5-5"
+    scene.model(model=model, base_url=url, api_key_env="ANTHROPIC_API_KEY")
+    scene.run()
+    with FakeAPI() as elsewhere:
+        yield elsewhere
+    assert elsewhere.requests == []
+
+
+def test_a_redirect_is_not_followed(api, cli, served):
+    api.answer = lambda request: Fault(307, location=served.url + request.path)
+    done = cli("judge", "r", "--judge", "j")
+    assert (done.code, "redirects to another address" in done.err) == (2, True)
+
+
+def test_a_server_on_this_machine_is_not_reached_through_a_proxy(scene, served, monkeypatch):
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("HTTP_PROXY", "http_proxy"):
+        monkeypatch.setenv(name, served.url)
+    assert scene.judge().complete

@@ -20,31 +20,34 @@ def local(scene):
         model="openai/smollm2",
         base_url=f"http://127.0.0.1:{PORT}/v1",
         temperature=0,
-        max_tokens=500,
+        # More than the schema's bounds allow, so no reply runs out of room.
+        max_tokens=1500,
+        timeout=600,
         concurrency=1,
     )
     return scene
 
 
-def test_it_gives_verdicts_and_calibration_does_not_trust_them(local):
-    right = {n: n % 2 == 0 for n in range(1, 7)}
-    sums = [
-        result(str(n), input=f"What is {n} + {n}?", output=str(2 * n if good else 2 * n + 5))
-        for n, good in right.items()
-    ]
-    run = local.run(sums)
+def test_it_gives_verdicts_that_can_be_calibrated(local):
+    """Nothing here depends on what the model answers, which differs from one CPU to the next."""
+    sums = {"right": "4", "wrong": "9"}
+    run = local.run(
+        [result(id_, input="What is 2 + 2?", output=sum_) for id_, sum_ in sums.items()]
+    )
     found = local.judge()
-    assert found.verdicts >= 4, found.causes
-    assert found.missing == 0
-    assert (found.cost.output > 0, found.cost.usd) == (True, None)
-    assert {line.model for line in local.lines()} == {"smollm2"}
-    truth = {str(n): "yes" if good else "no" for n, good in right.items()}
-    label(local.workspace, run, truth, random=True)
+    assert (found.verdicts, found.cost.calls, found.cost.usd) == (2, 2, None), found.causes
+    first, second = lines = local.lines()
+    assert {line.model for line in lines} == {"smollm2"}
+    assert all(line.explanation and line.tokens.output for line in lines)
+    # The server reads the instructions once, and says so in a way that we understand.
+    assert second.tokens.cache_read > second.tokens.input
+    assert first.tokens.input + first.tokens.cache_read > 500
+    label(local.workspace, run, {"right": "yes", "wrong": "no"}, random=True)
     (calibration,) = local.workspace.calibrate("r").calibrations
-    assert calibration.status != "trusted"
-    # Six labels could certify no judge, so show too that this one gives no cause for trust.
-    assert calibration.counts.true_pass + calibration.counts.true_fail <= 4
-    assert not local.workspace.gate("j").passed
+    passed = {line.result for line in lines if line.answer == "yes"}
+    counts = calibration.counts
+    assert (counts.true_pass, counts.false_done) == ("right" in passed, "wrong" in passed)
+    assert (calibration.labelled, calibration.status) == (2, "unproven")
 
 
 def test_its_overflow_is_a_judge_error_that_names_the_size(local):

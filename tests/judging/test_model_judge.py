@@ -71,6 +71,20 @@ def test_passing_faults_are_retried_by_one_policy(scene, api, settings):
     assert len(api.requests) == 7
 
 
+def test_a_verdict_may_come_in_capitals(scene, api, settings):
+    scene.run()
+    api.answer = lambda request: says("No")
+    scene.judge()
+    assert (scene.verdict().answer, len(api.requests)) == ("no", 1)
+
+
+def test_a_reply_with_more_room_gets_more_time(scene, api):
+    scene.model(max_tokens=100, timeout=0.5, retries=0)
+    scene.run()
+    api.answer = in_turn(Reply(output_tokens=300), Reply(output_tokens=300, delay=0.6))
+    assert scene.judge().complete
+
+
 def test_retry_after_is_honoured_up_to_a_cap(scene, api):
     scene.run()
     api.answer = in_turn(Fault(429, retry_after=0.2), None)
@@ -130,6 +144,9 @@ def test_a_server_that_is_not_running_is_a_set_up_error(scene, api, cli):
         (400, "request (9031 tokens) exceeds the available context size (8192)", "too_long"),
         (500, "image input is not supported", "final"),
         (413, "", "too_long"),
+        (429, "Request too large for gpt-4o on tokens per min (TPM)", "too_long"),
+        (400, "max_tokens is too large: 8000. This model supports at most 4096", "setting"),
+        (400, "'claude-3-haiku' does not support output format.", "setting"),
     ],
 )
 def test_other_servers_wording(status, message, kind):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import pytest
 
 from judgetrust.records.run import RunChecks
+from judgetrust.records.transcript import Message, ToolCall
 from tests.builders import result
 
 
@@ -45,6 +47,40 @@ def test_a_function_that_hangs_is_a_judge_error(scene):
     scene.run()
     scene.judge()
     assert "No answer in 0.05 seconds" in scene.verdict().error
+
+
+def test_one_call_that_hangs_or_changes_the_result_spoils_no_other(scene):
+    source = """
+        import time
+        def decide(result, dimension):
+            found = result.transcript[0].tool_calls[0].arguments["paths"].pop()
+            time.sleep(3 if dimension == "slow" else 0)
+            return found == "a"
+    """
+    scene.python(source, timeout=0.5)
+    scene.rubric("first", "slow", "last")
+    call = ToolCall(name="ls", arguments={"paths": ["a"]})
+    scene.run([result("a", transcript=(Message(role="assistant", tool_calls=(call,)),))])
+    scene.judge()
+    assert [line.answer for line in scene.lines()] == ["yes", None, "yes"]
+
+
+def test_a_host_that_starts_all_its_checks_still_calls_a_plain_function_one_at_a_time(scene):
+    scene.python("""
+        import pathlib, time
+        def decide(result, dimension):
+            busy = pathlib.Path(__file__).with_name("busy")
+            busy.mkdir()
+            time.sleep(0.03)
+            busy.rmdir()
+            return True
+    """)
+    checker = scene.workspace.checker("j")
+
+    async def together():
+        return await asyncio.gather(*(checker.check_async("work") for _ in range(4)))
+
+    assert all(asyncio.run(together()))
 
 
 def test_it_may_be_async_and_sees_only_what_a_judge_may(scene):

@@ -140,3 +140,10 @@ def test_it_works_inside_a_running_event_loop(scene, api):
         return scene.judge()
 
     assert list(asyncio.run(cell()).to_frame()["passed"]) == [2]
+
+
+def test_the_next_step_asks_for_no_more_than_the_dry_run_priced(scene, cli):
+    scene.rubric("done", "honest")
+    scene.run()
+    done = cli("judge", "r", "--judge", "j", "--dimension", "done", "--max-cost", 2, "--dry-run")
+    assert "judge r --judge j --dimension done --max-cost 2" in done.text

@@ -8,7 +8,7 @@ from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
 from judgetrust.grading.single import ResultGrade, ResultGrader
 from judgetrust.grading.stack import PASSING, Outcome, combine
-from judgetrust.judging.engine import ask
+from judgetrust.judging.engine import ask, calls_at_once
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.result import Result
 from judgetrust.reporting.blocks import Block
@@ -84,7 +84,7 @@ class Checker:
     ) -> None:
         chosen = None if dimensions is None else as_texts(dimensions)
         self._grader = ResultGrader(store, judge, dimensions=chosen)
-        self._chosen = chosen
+        self._store, self._chosen = store, chosen
         self._counted = PASSING if allow_provisional else {"pass"}
         self._turns: tuple[asyncio.AbstractEventLoop, asyncio.Semaphore] | None = None
         # Asking about nothing finds a missing key or a wrong name before an agent is paid for.
@@ -136,13 +136,11 @@ class Checker:
         """A host may start all of its samples at once, and the judge's concurrency must hold."""
         import asyncio
 
-        from judgetrust.judging.model_judge import CONCURRENCY
-
         loop, turns = asyncio.get_running_loop(), self._turns
         if turns is None or turns[0] is not loop:
             judge = self._grader.judge
             calls_each = len(self._chosen or judge.questions)
-            at_once = (judge.settings.concurrency or CONCURRENCY) // calls_each
+            at_once = calls_at_once(self._store, judge) // calls_each
             turns = self._turns = loop, asyncio.Semaphore(max(at_once, 1))
         return turns[1]
 

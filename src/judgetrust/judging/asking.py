@@ -45,6 +45,12 @@ def answerer_for(
     return PythonJudge(store, judge, concurrency)
 
 
+def calls_at_once(store: Store, judge: Judge) -> int:
+    """The judge's concurrency; on a panel, the lowest."""
+    askable = (each for each in everyone(judge) if not each.members)
+    return min(answerer_for(store, each, None).pace.limit for each in askable)
+
+
 def check_keys(judge: Judge) -> None:
     """Raise now if a key is missing, rather than after work that needs the judge."""
     for each in everyone(judge):

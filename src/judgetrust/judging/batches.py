@@ -10,9 +10,10 @@ import msgspec
 
 from judgetrust.judging.budget import most_cost
 from judgetrust.judging.calls import Call, Showing
-from judgetrust.judging.failures import PASSING, SET_UP, Failure, Kind, pause_before
+from judgetrust.judging.cost import priced
+from judgetrust.judging.failures import PASSING, SET_UP, Failure, Kind, more_room, pause_before
 from judgetrust.judging.ledger import Ledger
-from judgetrust.judging.model_judge import ModelJudge, more_room, size_of
+from judgetrust.judging.model_judge import ModelJudge, size_of
 from judgetrust.judging.open_batches import OpenBatch, OpenBatches
 from judgetrust.judging.planning import Job, results_to_judge
 from judgetrust.judging.prompt import Reply
@@ -40,6 +41,7 @@ class Batcher:
         # By key: the calls that get one more try, and those that get no more this time.
         self._failed_once: dict[str, Kind] = {}
         self._finished: set[str] = set()
+        self._outdated: set[str] = set()
         self._keys_in: dict[str, list[str]] = {}
         self._awaited: dict[str, tuple[Sheet, Call]] = {}
         # Requests too large to send even alone.
@@ -65,7 +67,7 @@ class Batcher:
         return self._stopped
 
     def _key(self, sheet: Sheet, call: Call) -> str:
-        return digest([self._judge.questions[call.dimension].fingerprint, sheet.seen, call])
+        return f"{self._judge.questions[call.dimension].version}_{digest([sheet.seen, call])}"
 
     async def _send_what_is_missing(self) -> bool:
         """Whether there was anything to send."""
@@ -191,10 +193,19 @@ class Batcher:
         self._ledger.flush()
         self._sent.forget(batch)
 
+    def _count_if_outdated(self, custom_id: str, key: str, outcome: Any) -> None:
+        """An answer that nobody awaits was stored before a kill, or is to an old fingerprint."""
+        today = tuple(question.version for question in self._judge.questions.values())
+        if key.startswith(today) or custom_id in self._outdated or outcome.type != "succeeded":
+            return
+        self._outdated.add(custom_id)
+        if tokens := self._model.provider.tokens(outcome.message):
+            self._ledger.drop(priced(tokens, self._judge.settings))
+
     async def _take(self, custom_id: str, outcome: Any) -> None:
         key = custom_id.rpartition("-")[2]
-        # Not awaited: stored before a kill, or asked in words that have since been changed.
         if key not in self._awaited:
+            self._count_if_outdated(custom_id, key, outcome)
             return
         sheet, call = self._awaited[key]
 

@@ -18,6 +18,7 @@ _IMAGE_TOKENS = 1600
 # A reply with a little thinking, where no earlier reply shows better.
 USUAL_OUTPUT_TOKENS = 400
 _BATCH_DISCOUNT = 0.5
+_DECIMALS = 9
 # Price tiers begin at whole thousands of tokens.
 _SIZE_STEP = 1000
 
@@ -37,8 +38,13 @@ class Cost:
         counts = (field.name for field in fields(self) if field.name != "usd")
         return Cost(
             **{name: getattr(self, name) + getattr(other, name) for name in counts},
-            usd=None if self.usd is None or other.usd is None else self.usd + other.usd,
+            usd=None if self.usd is None or other.usd is None else _sum(self.usd, other.usd),
         )
+
+
+def _sum(usd: float, more: float) -> float:
+    """Rounded as prices are, so that a total is the same in any order."""
+    return round(usd + more, _DECIMALS)
 
 
 def cost_of(spent: Iterable[Tokens | None]) -> Cost:
@@ -51,7 +57,7 @@ def cost_of(spent: Iterable[Tokens | None]) -> Cost:
         written += tokens.cache_write
         read += tokens.cache_read
         output += tokens.output
-        usd = None if usd is None or tokens.usd is None else usd + tokens.usd
+        usd = None if usd is None or tokens.usd is None else _sum(usd, tokens.usd)
     return Cost(
         calls=calls, input=plain, cache_write=written, cache_read=read, output=output, usd=usd
     )
@@ -86,7 +92,7 @@ def priced(tokens: Tokens, settings: JudgeSettings) -> Tokens:
     usd = _full_price(tokens, settings)
     if usd is None:
         return tokens
-    return replace(tokens, usd=round(usd * (_BATCH_DISCOUNT if tokens.batch else 1), 9))
+    return replace(tokens, usd=round(usd * (_BATCH_DISCOUNT if tokens.batch else 1), _DECIMALS))
 
 
 class _Rates(NamedTuple):

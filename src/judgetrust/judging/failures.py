@@ -19,21 +19,25 @@ Kind = Literal[
     "key",
     "credit",
     "model",
+    "redirect",
     "setting",
 ]
 PASSING: tuple[Kind, ...] = ("busy", "lost", "unreachable")
-SET_UP: tuple[Kind, ...] = ("key", "credit", "model", "setting")
+SET_UP: tuple[Kind, ...] = ("key", "credit", "model", "redirect", "setting")
 
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
+TIMES_MORE_ROOM = 4
+_MOST_ROOM = 64_000
 
 _NO_CREDIT = re.compile(
-    r"credit balance|insufficient_quota|billing_error|usage limits|spend(ing)? limit", re.I
+    r"credit balance|insufficient_quota|billing_error|usage limits|spend(ing)?[ _]limit", re.I
 )
 _TOO_LONG = re.compile(r"too long|too large|context[ _](length|size|window|limit)", re.I)
 _NO_MODEL = re.compile(r"model_not_found|invalid model|model\b.{0,80}\bnot (exist|found)", re.I)
 _A_SETTING = re.compile(
-    r"effort|max_(completion_)?tokens|temperature|output_config|response_format|json_schema"
+    r"effort|max_(completion_)?tokens|temperature|json_schema|structured output"
+    r"|(output|response)[ _](config|format)"
 )
 
 
@@ -54,6 +58,10 @@ def out_of_room() -> Failure:
     return Failure("no_room", "The reply ran out of room. Raise `max_tokens`, or lower `effort`.")
 
 
+def more_room(room: int) -> int:
+    return max(room, min(room * TIMES_MORE_ROOM, _MOST_ROOM))
+
+
 def http_failure(status: int, body: object, wait: float = 0.0) -> Failure:
     """Servers agree on little more than the status, so the wording has to be read too."""
     error = body.get("error", body) if isinstance(body, dict) else body
@@ -66,12 +74,17 @@ def _kind(status: int, error: str) -> Kind:
         return "credit"
     if status in (401, 403):
         return "key"
+    if status < 400:
+        return "redirect"
+    # OpenAI says this, with a 429, of a request that is larger than a whole minute's allowance.
+    if status == 413 or (status == 429 and "Request too large" in error):
+        return "too_long"
     if status in (408, 409, 429) or status >= 500:
         # llama-server says this of images, with a 500.
         return "final" if "not supported" in error else "busy"
-    if status == 413 or _TOO_LONG.search(error):
+    if _TOO_LONG.search(error) and "max_tokens is too large" not in error:
         return "too_long"
-    if status in (404, 405) or status < 400 or _NO_MODEL.search(error):
+    if status in (404, 405) or _NO_MODEL.search(error):
         return "model"
     return "setting" if _A_SETTING.search(error) else "final"
 

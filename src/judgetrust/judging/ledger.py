@@ -11,12 +11,14 @@ from judgetrust.judging.versions import record_versions
 from judgetrust.records.verdict import Tokens, Verdict
 
 _LINES_AT_ONCE = 1000
+# A write takes longer than a quick function's call, so lines that cost nothing wait for company.
+_FREE_LINES_WAIT = 0.05
 
 
 class Ledger:
     """Replies that arrive together are written together, before any new request goes out.
 
-    So a kill loses only the calls that were in flight.
+    So of the calls that were paid for, a kill loses only those in flight.
     """
 
     def __init__(self, job: Job, *, expected: int) -> None:
@@ -26,13 +28,13 @@ class Ledger:
         self._versions: set[tuple[str, str]] = set()
         self._failure: OSError | None = None
         self._expected = expected
-        self.asked = self.reused = 0
+        self._flush_is_due: set[float] = set()
+        self.asked = self.reused = self.dropped = 0
         self.cost = Cost()
 
     def keep(self, sheet: Sheet, reading: Reading, lines: list[Verdict]) -> None:
         """Take a call's lines. For use within the event loop."""
-        if not self._tokens:
-            asyncio.get_running_loop().call_soon(self._flush_in_the_background)
+        self._flush_after(0 if reading.tokens else _FREE_LINES_WAIT)
         self._tokens.append(reading.tokens)
         self.asked += 1
         self._add(sheet.judge, lines)
@@ -46,6 +48,11 @@ class Ledger:
         lines = sheet.free_lines()
         self.reused += 0 if sheet.lacks_reference else _verdicts_in(lines)
         self._add(sheet.judge, lines)
+
+    def drop(self, tokens: Tokens) -> None:
+        """Count a reply that was paid for and is of no use."""
+        self._tokens.append(tokens)
+        self.dropped += 1
 
     def flush(self) -> None:
         self.cost += cost_of(self._tokens)
@@ -64,7 +71,18 @@ class Ledger:
         if len(waiting) >= _LINES_AT_ONCE:
             self.flush()
 
-    def _flush_in_the_background(self) -> None:
+    def _flush_after(self, seconds: float) -> None:
+        if seconds not in self._flush_is_due:
+            self._flush_is_due.add(seconds)
+            loop, flush = asyncio.get_running_loop(), self._flush_in_the_background
+            if seconds:
+                loop.call_later(seconds, flush, seconds)
+            else:
+                # A timer, even of no length, would fire after the next requests have gone out.
+                loop.call_soon(flush, seconds)
+
+    def _flush_in_the_background(self, waited: float) -> None:
+        self._flush_is_due.remove(waited)
         try:
             self.flush()
         except OSError as failure:

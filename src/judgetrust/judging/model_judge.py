@@ -9,11 +9,19 @@ from pydantic import BaseModel
 from judgetrust.judging.budget import Budget
 from judgetrust.judging.calls import Call, Reading, Showing
 from judgetrust.judging.cost import USUAL_OUTPUT_TOKENS, added, guess_tokens, priced
-from judgetrust.judging.failures import PASSING, SET_UP, Failure, pause_before
+from judgetrust.judging.failures import PASSING, SET_UP, Failure, more_room, pause_before
 from judgetrust.judging.judges import Judge
 from judgetrust.judging.keys import key_advice, key_for, safe_to_keep
 from judgetrust.judging.pacing import Pace, StoppedError
-from judgetrust.judging.prompt import INSTRUCTIONS, SCHEMA_TOKENS, Prompt, Reply, question_text
+from judgetrust.judging.prompt import (
+    INSTRUCTIONS,
+    SCHEMA_TOKENS,
+    Prompt,
+    Reply,
+    question_text,
+    reply_shape,
+    unmarked,
+)
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.verdict import Tokens
 
@@ -22,15 +30,10 @@ if TYPE_CHECKING:
 
 M = TypeVar("M", bound=BaseModel)
 
-CONCURRENCY = 16
-_MOST_ROOM = 64_000
+_CONCURRENCY = 16
 # When this many results in a row get no reply, the server is down and the rest would not either.
 _RESULTS_BEFORE_GIVING_UP = 4
 _TRIES_TO_CONNECT = 3
-
-
-def more_room(room: int) -> int:
-    return max(room, min(room * 4, _MOST_ROOM))
 
 
 class ModelJudge:
@@ -41,7 +44,7 @@ class ModelJudge:
     ) -> None:
         self.judge, self._settings, self.budget = judge, judge.settings, budget
         self._key = key_for(judge)
-        self.pace = Pace(concurrency or judge.settings.concurrency or CONCURRENCY)
+        self.pace = Pace(concurrency or judge.settings.concurrency or _CONCURRENCY)
         self._has_connected = False
         self._unanswered: set[int] = set()
 
@@ -72,7 +75,8 @@ class ModelJudge:
 
     async def answer(self, showing: Showing, call: Call, *, rank: int, cache: bool) -> Reading:
         prompt = self.prompt(showing, call, cache=cache)
-        return self.reading(await self.complete(prompt, Reply, rank=rank), prompt)
+        attempt = await self.complete(prompt, reply_shape(self._settings), rank=rank)
+        return self.reading(attempt, prompt)
 
     def reading(self, attempt: "Attempt[Reply]", prompt: Prompt) -> Reading:
         if (reply := attempt.value) is None:
@@ -81,7 +85,7 @@ class ModelJudge:
         return Reading(
             answer=reply.verdict,
             explanation=reply.explanation,
-            evidence=tuple(quote for quote in reply.evidence if quote.strip()),
+            evidence=tuple(unmarked(quote) for quote in reply.evidence if quote.strip()),
             model=attempt.model,
             tokens=attempt.tokens,
         )
@@ -131,6 +135,10 @@ class ModelJudge:
             "model": (
                 f"{self.provider.address} has no model {quoted(self._settings.model_name)}",
                 "Check `model` and `base_url` in its file.",
+            ),
+            "redirect": (
+                f"{self.provider.address} redirects to another address",
+                "Redirects are not followed, so put the final address in `base_url`.",
             ),
             "unreachable": (
                 f"{self.provider.address} cannot be reached",

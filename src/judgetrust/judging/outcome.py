@@ -41,6 +41,8 @@ class Work:
     # The calls made now, and the verdicts that came without one.
     asked: int = 0
     reused: int = 0
+    # A batch's answers to a fingerprint that has changed since. They are in `cost`.
+    dropped: int = 0
     cost: Cost = field(default_factory=Cost)
     # Why it stopped early, if it did.
     stopped: str = ""
@@ -52,8 +54,11 @@ class Judged(Work):
 
     run: str
     judge: str
+    # What was asked for. No chosen dimension means all of them.
+    chosen: tuple[str, ...]
     repeats: int
     batch: bool
+    max_cost: float | None
     results: int
     # Results that no judge decides: they failed a code check, or have no work to grade.
     skipped: int

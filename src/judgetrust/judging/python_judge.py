@@ -2,58 +2,29 @@
 
 import asyncio
 import inspect
-import os
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from judgetrust.judging.calls import Call, Reading, Showing
 from judgetrust.judging.judges import Judge, python_source
 from judgetrust.judging.keys import safe_to_keep, storable
 from judgetrust.judging.pacing import Pace
+from judgetrust.judging.user_code import Threads, prints_to_stderr
 from judgetrust.records.answers import YesNo, parse_answer
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.stored import digest
+from judgetrust.records.transcript import Message
 from judgetrust.storage.store import Store
 
 _ASYNC_CONCURRENCY = 8
-
-
-class _PrintsToStderr:
-    """Keeps stdout for --json, from programs that a judge starts too. Uses may overlap."""
-
-    def __init__(self) -> None:
-        self._users = 0
-        self._lock = threading.Lock()
-        self._undo = ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            self._users += 1
-            if self._users == 1:
-                sys.stdout.flush()
-                stdout = os.dup(1)
-                self._undo.callback(os.close, stdout)
-                self._undo.callback(os.dup2, stdout, 1)
-                self._undo.callback(sys.stdout.flush)
-                os.dup2(2, 1)
-                self._undo.enter_context(redirect_stdout(sys.stderr))
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._undo.close()
-
-
-_prints_to_stderr = _PrintsToStderr()
 
 
 class PythonJudge:
@@ -64,35 +35,39 @@ class PythonJudge:
         self._path, source = python_source(store, judge.name, judge.settings)
         if any(digest(source) not in question.wording for question in judge.questions.values()):
             raise JudgetrustError(f"{self._path} changed a moment ago. Run the command again.")
-        with _prints_to_stderr:
+        with prints_to_stderr:
             self._decide = _load(self._path, source, judge.settings.python or "")
         self._takes_assertion = _takes(self._decide, 3)
+        self._needs_assertion = not _takes(self._decide, 2)
+        self._is_async = inspect.iscoroutinefunction(self._decide)
+        self._threads = Threads()
         # A plain function may not be safe in two threads at once, so that has to be asked for.
-        usual = _ASYNC_CONCURRENCY if inspect.iscoroutinefunction(self._decide) else 1
+        usual = _ASYNC_CONCURRENCY if self._is_async else 1
         self.pace = Pace(concurrency or judge.settings.concurrency or usual)
 
     async def __aenter__(self) -> Self:
-        _prints_to_stderr.__enter__()
+        prints_to_stderr.__enter__()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        _prints_to_stderr.__exit__()
+        self._threads.close()
+        prints_to_stderr.__exit__()
 
     async def answer(self, showing: Showing, call: Call, *, rank: int, cache: bool) -> Reading:
         if call.assertion and not self._takes_assertion:
             why = "This judge's function has no third argument, so it cannot read an assertion."
             return Reading(answer="unknown", explanation=why)
-        result = showing.result
-        if any(message.tool_calls for message in result.transcript):
-            # Their arguments are the one thing in a result that a function could change.
-            result = deepcopy(result)
+        result = replace(showing.result, transcript=tuple(map(_own, showing.result.transcript)))
         arguments: list[object] = [result, call.dimension]
-        if call.assertion or not _takes(self._decide, 2):
+        if call.assertion or self._needs_assertion:
             arguments.append(call.assertion)
         limit = asyncio.timeout(self._judge.settings.timeout)
         try:
             async with limit:
-                value = await _in_a_thread(self._decide, arguments)
+                if self._is_async:
+                    value = self._decide(*arguments)
+                else:
+                    value = await self._threads.call(self._decide, arguments)
                 if inspect.isawaitable(value):
                     value = await value
             return _read(value, self._judge.questions[call.dimension].passes_on)
@@ -138,24 +113,12 @@ def _takes(function: Callable[..., Any], count: int) -> bool:
     return True
 
 
-async def _in_a_thread(function: Callable[..., Any], arguments: list[object]) -> Any:
-    """Not in a pool, whose threads are waited for: one that hangs must not hold up the exit."""
-    if inspect.iscoroutinefunction(function):
-        return function(*arguments)
-    outcome: Future[tuple[Any, BaseException | None]] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            outcome.set_result((function(*arguments), None))
-        except BaseException as error:
-            outcome.set_result((None, error))
-
-    threading.Thread(target=work, daemon=True).start()
-    value, error = await asyncio.wrap_future(outcome)
-    if error:
-        raise error
-    return value
+def _own(message: Message) -> Message:
+    """The arguments of tool calls are the one thing in a result that a function could change."""
+    if not message.tool_calls:
+        return message
+    calls = (replace(call, arguments=deepcopy(call.arguments)) for call in message.tool_calls)
+    return replace(message, tool_calls=tuple(calls))
 
 
 def _read(value: object, passes_on: YesNo) -> Reading:

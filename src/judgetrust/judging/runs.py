@@ -59,8 +59,10 @@ def judge_run(
     return Judged(
         run=run.name,
         judge=judge.name,
+        chosen=() if dimensions is None else scope.dimensions,
         repeats=repeats,
         batch=batch,
+        max_cost=max_cost,
         results=len(ids),
         skipped=skipped,
         verdicts=sum(each.passed + each.failed + each.unknown for each in tallies),

@@ -47,7 +47,13 @@ def do_work(
         stopped = run_blocking(ask_each())
     finally:
         ledger.flush()
-    return Work(asked=ledger.asked, reused=ledger.reused, cost=ledger.cost, stopped=stopped)
+    return Work(
+        asked=ledger.asked,
+        reused=ledger.reused,
+        dropped=ledger.dropped,
+        cost=ledger.cost,
+        stopped=stopped,
+    )
 
 
 async def _ask(

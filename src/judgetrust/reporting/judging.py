@@ -45,7 +45,9 @@ def describe_judged(judged: Judged) -> list[Block]:
 
 
 def _same_command(judged: Judged) -> str:
-    options = ["--repeats", str(judged.repeats)] if judged.repeats > 1 else []
+    options = [word for name in judged.chosen for word in ("--dimension", name)]
+    options += ["--repeats", str(judged.repeats)] if judged.repeats > 1 else []
+    options += [] if judged.max_cost is None else ["--max-cost", f"{judged.max_cost:g}"]
     options += ["--batch"] if judged.batch else []
     return words.command("judge", judged.run, "--judge", judged.judge, *options)
 
@@ -65,6 +67,9 @@ def _facts(judged: Judged) -> list[list[str]]:
     facts = [["Asked now", counted(judged.asked, "call") if judged.asked else "nothing"]]
     if judged.reused:
         facts.append(["Reused", f"{counted(judged.reused, 'verdict')} on identical content"])
+    if judged.dropped:
+        why = "from a batch sent before the rubric or judge was edited; included in the cost"
+        facts.append(["Dropped", f"{counted(judged.dropped, 'answer')} {why}"])
     if judged.skipped:
         why = "failed a code check or have no work to grade"
         facts.append(["Left out", f"{counted(judged.skipped, 'result')} that {why}"])

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
@@ -19,7 +19,7 @@ from instructor.core import InstructorRetryException
 from pydantic import BaseModel, ValidationError
 
 from judgetrust.judging.cost import priced
-from judgetrust.judging.failures import Failure, http_failure
+from judgetrust.judging.failures import TIMES_MORE_ROOM, Failure, http_failure
 from judgetrust.judging.prompt import Prompt
 from judgetrust.records.judge import JudgeSettings
 from judgetrust.records.verdict import Tokens
@@ -27,6 +27,10 @@ from judgetrust.records.verdict import Tokens
 M = TypeVar("M", bound=BaseModel)
 Request = dict[str, Any]
 Send = Callable[[Request], Awaitable[Any]]
+
+# By default a proxy from the environment would get these requests too, in plain text.
+_NEVER_BY_PROXY = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
+_SECONDS_TO_CONNECT = 15
 
 # instructor logs each failed attempt as an error. Ours are retried or reported, so they are muted.
 _ours = ContextVar("ours", default=False)
@@ -44,13 +48,21 @@ class Attempt(Generic[M]):
 
 
 class Provider(ABC):
-    address: str
+    # The SDK's.
+    client: Any
 
     def __init__(self, settings: JudgeSettings, kind: instructor.Provider) -> None:
         self.settings = settings
         self._create: Callable[..., Awaitable[Any]] = instructor.patch(
             create=_through, mode=instructor.Mode.JSON_SCHEMA, provider=kind
         )
+
+    @property
+    def address(self) -> str:
+        return str(self.client.base_url.copy_with(userinfo=b"", query=None))
+
+    async def close(self) -> None:
+        await self.client.close()
 
     @abstractmethod
     def arguments(self, prompt: Prompt, room: int) -> Request:
@@ -71,18 +83,17 @@ class Provider(ABC):
     def failure(self, error: BaseException) -> Failure | None:
         """What one of the SDK's errors means. None for any other error."""
 
-    @abstractmethod
-    async def close(self) -> None: ...
-
     async def attempt(
         self, prompt: Prompt, shape: type[M], room: int, *, send: Send | None = None
     ) -> Attempt[M]:
         """`send` stands in for the network, so that a batch is built and read as a live call is."""
         attempt: Attempt[M] = Attempt()
+        # A reply that was given more room takes longer, and is billed even if it times out.
+        seconds = self.settings.timeout * max(1, room / self.settings.max_tokens)
 
         async def exchange(request: Request) -> Any:
             # The SDK's own time-out starts again with each byte that trickles in.
-            async with asyncio.timeout(self.settings.timeout):
+            async with asyncio.timeout(seconds):
                 response = await (send or self.send)(request)
             tokens = self.tokens(response)
             # A server that does not count has not said that the call was free.
@@ -142,11 +153,24 @@ def _what_is_wrong(error: BaseException) -> str:
     return f"The reply could not be read: {type(error).__name__}: {error}"
 
 
-def withheld_headers(settings: JudgeSettings) -> list[str]:
-    """An SDK adds headers from the environment. They are not meant for a file's own server."""
+def client_options(
+    sdk: Any, settings: JudgeSettings, key: str, *, account_headers: Sequence[str] = ()
+) -> dict[str, Any]:
+    """The two SDKs take the same. They decide where the key and the results can go."""
+    # An SDK adds headers from the environment. They are not meant for a file's own server.
     lines = os.environ.get(f"{settings.provider.upper()}_CUSTOM_HEADERS", "").split("\n")
-    names = [line.partition(":")[0].strip() for line in lines if ":" in line]
-    return names if settings.base_url else []
+    private = [*account_headers, *(line.partition(":")[0].strip() for line in lines if ":" in line)]
+    return {
+        "api_key": key,
+        "base_url": settings.base_url,
+        "max_retries": 0,
+        "timeout": sdk.Timeout(
+            settings.timeout * TIMES_MORE_ROOM, connect=min(settings.timeout, _SECONDS_TO_CONNECT)
+        ),
+        "default_headers": dict.fromkeys(private if settings.base_url else (), sdk.omit),
+        # A redirect would take the result, and perhaps the key, to a server nobody named.
+        "http_client": sdk.DefaultAioHttpClient(follow_redirects=False, mounts=_NEVER_BY_PROXY),
+    }
 
 
 def sdk_failure(sdk: Any, error: BaseException) -> Failure | None:

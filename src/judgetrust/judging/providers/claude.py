@@ -3,11 +3,12 @@
 from typing import Any
 
 import anthropic
+import httpx2
 import instructor
 
 from judgetrust.judging.failures import Failure, out_of_room, refused
 from judgetrust.judging.prompt import Part, Prompt
-from judgetrust.judging.providers.base import Provider, Request, sdk_failure, withheld_headers
+from judgetrust.judging.providers.base import Provider, Request, client_options, sdk_failure
 from judgetrust.records.judge import JudgeSettings
 from judgetrust.records.verdict import Tokens
 
@@ -15,19 +16,23 @@ _CACHE = {"cache_control": {"type": "ephemeral"}}
 
 
 class Claude(Provider):
+    client: anthropic.AsyncAnthropic
+
     def __init__(self, settings: JudgeSettings, key: str) -> None:
         super().__init__(settings, instructor.Provider.ANTHROPIC)
-        withheld: dict[str, Any] = dict.fromkeys(withheld_headers(settings), anthropic.omit)
-        self.client = anthropic.AsyncAnthropic(
-            api_key=key,
-            base_url=settings.base_url,
-            max_retries=0,
-            timeout=anthropic.Timeout(settings.timeout, connect=min(settings.timeout, 15)),
-            default_headers=withheld,
-            # A redirect would take the result, and perhaps the key, to a server nobody named.
-            http_client=anthropic.DefaultAioHttpClient(follow_redirects=False),
-        )
-        self.address = str(self.client.base_url.copy_with(userinfo=b"", query=None))
+        options = client_options(anthropic, settings, key)
+        self.client = anthropic.AsyncAnthropic(**options)
+        if self.client.base_url.host != "api.anthropic.com":
+            options["http_client"].event_hooks["request"].append(self._keep_to_the_address)
+
+    async def _keep_to_the_address(self, request: httpx2.Request) -> None:
+        """The SDK takes the key wherever a batch says its results are. Behind a gateway that is
+        Anthropic's own address, which the gateway's key is not for.
+        """
+        base, url = self.client.base_url, request.url
+        if (url.scheme, url.netloc) != (base.scheme, base.netloc):
+            request.url = base.copy_with(raw_path=base.raw_path.rstrip(b"/") + url.raw_path)
+            request.headers["host"] = base.netloc.decode("ascii")
 
     def arguments(self, prompt: Prompt, room: int) -> Request:
         mark = _CACHE if prompt.cache else {}
@@ -73,9 +78,6 @@ class Claude(Provider):
 
     def failure(self, error: BaseException) -> Failure | None:
         return sdk_failure(anthropic, error)
-
-    async def close(self) -> None:
-        await self.client.close()
 
 
 def _block(part: Part) -> dict[str, Any]:

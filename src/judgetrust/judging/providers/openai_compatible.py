@@ -1,5 +1,6 @@
 """Chat completions, from OpenAI or any server that speaks its protocol."""
 
+import re
 from typing import Any
 
 import instructor
@@ -8,43 +9,53 @@ import openai
 
 from judgetrust.judging.failures import Failure, out_of_room, refused
 from judgetrust.judging.prompt import Part, Prompt
-from judgetrust.judging.providers.base import Provider, Request, sdk_failure, withheld_headers
+from judgetrust.judging.providers.base import Provider, Request, client_options, sdk_failure
 from judgetrust.records.judge import JudgeSettings
 from judgetrust.records.verdict import Tokens
 
+_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
+_GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d+))?\b")
+# From this version on a cache write costs extra, and by default it covers the whole message,
+# question included. No other call could read that, so the shared part has to be marked.
+_FIRST_WITH_CACHE_MARKS = (5, 6)
+_EXPLICIT = {"mode": "explicit"}
+
 
 class OpenAICompatible(Provider):
+    client: openai.AsyncOpenAI
+
     def __init__(self, settings: JudgeSettings, key: str) -> None:
         super().__init__(settings, instructor.Provider.OPENAI)
-        withheld: dict[str, Any] = dict.fromkeys(withheld_headers(settings), openai.omit)
-        if settings.base_url:
-            withheld |= dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.omit)
-        self.client = openai.AsyncOpenAI(
-            api_key=key,
-            base_url=settings.base_url,
-            max_retries=0,
-            timeout=openai.Timeout(settings.timeout, connect=min(settings.timeout, 15)),
-            default_headers=withheld,
-            http_client=openai.DefaultAioHttpClient(follow_redirects=False),
-        )
-        self.address = str(self.client.base_url.copy_with(userinfo=b"", query=None))
+        options = client_options(openai, settings, key, account_headers=_ACCOUNT_HEADERS)
+        self.client = openai.AsyncOpenAI(**options)
+        gpt = _GPT_VERSION.match(settings.model_name)
+        version = (int(gpt[1]), int(gpt[2] or 0)) if gpt else (0, 0)
+        is_openai = self.client.base_url.host.endswith("api.openai.com")
+        self._marks_cache = is_openai and version >= _FIRST_WITH_CACHE_MARKS
 
     def arguments(self, prompt: Prompt, room: int) -> Request:
-        parts = [*prompt.shared, prompt.question]
-        # Servers of text-only models may take nothing but a string.
-        texts = [part for part in parts if isinstance(part, str)]
-        content = "\n\n".join(texts) if texts == parts else [_block(part) for part in parts]
         system = [{"role": "system", "content": prompt.instructions}] if prompt.instructions else []
         optional = {
             "temperature": self.settings.temperature,
             "reasoning_effort": self.settings.effort,
+            "prompt_cache_options": _EXPLICIT if self._marks_cache else None,
         }
         return {
             "model": self.settings.model_name,
-            "messages": [*system, {"role": "user", "content": content}],
+            "messages": [*system, {"role": "user", "content": self._content(prompt)}],
             "max_completion_tokens": room,
             **{name: value for name, value in optional.items() if value is not None},
         }
+
+    def _content(self, prompt: Prompt) -> str | list[dict[str, Any]]:
+        parts = [*prompt.shared, prompt.question]
+        blocks = [_block(part) for part in parts]
+        if self._marks_cache and prompt.cache:
+            blocks[-2]["prompt_cache_breakpoint"] = _EXPLICIT
+            return blocks
+        # Servers of text-only models may take nothing but a string.
+        texts = [part for part in parts if isinstance(part, str)]
+        return "\n\n".join(texts) if texts == parts else blocks
 
     async def send(self, request: Request) -> Any:
         return await self.client.chat.completions.create(**request)
@@ -52,11 +63,13 @@ class OpenAICompatible(Provider):
     def tokens(self, response: Any) -> Tokens | None:
         if (usage := response.usage) is None:
             return None
-        cached = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
+        read = getattr(usage.prompt_tokens_details, "cached_tokens", None) or 0
+        written = getattr(usage.prompt_tokens_details, "cache_write_tokens", None) or 0
         return Tokens(
-            input=max(0, (usage.prompt_tokens or 0) - cached),
+            input=max(0, (usage.prompt_tokens or 0) - read - written),
             output=usage.completion_tokens or 0,
-            cache_read=cached,
+            cache_read=read,
+            cache_write=written,
         )
 
     def check_ending(self, response: Any) -> None:
@@ -81,9 +94,6 @@ class OpenAICompatible(Provider):
 
     def failure(self, error: BaseException) -> Failure | None:
         return sdk_failure(openai, error)
-
-    async def close(self) -> None:
-        await self.client.close()
 
 
 def _block(part: Part) -> dict[str, Any]:
