@@ -255,6 +255,19 @@ def test_tasks_that_the_wording_was_tuned_on_give_no_general_trust(workspace):
     assert calibration(workspace).scope == "general"
 
 
+def test_an_edit_does_not_inherit_only_the_unsure_labels(workspace):
+    run = flawless(workspace)
+    label(workspace, run, dict.fromkeys(part(truth(run), 3, 8), "unsure"))
+    calibration(workspace)
+    define_judge(workspace, question="Is it really done?")
+    give_verdicts(workspace, run, "j", truth(run))
+    label(workspace, run, part(truth(run), 30, 56))
+    assert calibration(workspace).status == "trusted"
+    label(workspace, run, dict.fromkeys(part(truth(run), 57, 58), "unsure"))
+    label(workspace, run, part(truth(run), 56, 57))
+    assert calibration(workspace).status == "unproven"
+
+
 def test_a_copy_of_a_run_makes_no_label_fresh(workspace):
     same = trials("r", range(30))
     flawless(workspace, results=same)

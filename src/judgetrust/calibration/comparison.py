@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import attrgetter
 
 import msgspec
@@ -198,11 +198,25 @@ class Evidence:
             run=run,
             question=question,
             verdicts=classes,
-            sample=list(map(row, sample)),
+            sample=_with_unsure_tuning(list(map(row, sample))),
             hand_picked=[row(u) for u in blind if u in picked and result_of(u) in decided],
             labels=labels,
             examples=len(units) - len(kept),
         )
+
+
+def _with_unsure_tuning(sample: list[Row]) -> list[Row]:
+    """Unsure labels amid the opening stretch of tuning labels go with those.
+
+    Their verdicts are never shown. Left as that stretch's only fresh labels, they would start
+    each new version off with nothing but errors.
+    """
+    opening = takewhile(lambda row: row.tuning or not row.is_compared, sample)
+    end = max((place for place, row in enumerate(opening) if row.tuning), default=0)
+    for place, row in enumerate(sample[:end]):
+        if row.label == "unsure":
+            sample[place] = msgspec.structs.replace(row, tuning=True)
+    return sample
 
 
 def _example_results(run: StoredRun, question: Question) -> set[str]:

@@ -120,7 +120,7 @@ def _verdict(judge: Judge, standing: Standing, tasks: Collection[str]) -> tuple[
         return "unproven", "It has not been calibrated."
     if standing.status == "unproven":
         if standing.is_behind:
-            return "unproven", "Labels or verdicts have come since it was last calibrated."
+            return "unproven", "It has not been calibrated on its latest labels and verdicts."
         if not trust.labels_needed:
             return "unproven", "Too many of its verdicts are errors or missing."
         return "unproven", f"About {counted(trust.labels_needed, 'more label')} could settle it."
