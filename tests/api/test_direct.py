@@ -58,7 +58,7 @@ def test_agree_compares_judges_as_rivals(cli, tmp_path):
     options = ("agree", path, "--human", "human", "--random", "--json", "--judge")
     (alone,) = cli(*options, "good").json["calibrations"]
     both = cli(*options, "kind", "--judge", "good").json
-    assert list(both) == ["calibrations"]
+    assert list(both) == ["calibrations", "notes"]
     assert [each["judge"] for each in both["calibrations"]] == ["good", "kind"]
     assert both["calibrations"][0]["labels_needed"] > alone["labels_needed"]
 

@@ -26,6 +26,13 @@ def test_an_adjudicator_wins_then_the_majority(workspace, given, settled):
     assert Evidence(workspace.store).labels(run)["done"].blind.get("r-0") == settled
 
 
+def test_a_persons_label_wins_over_a_models(workspace):
+    run = add_run(workspace, "r", 2)
+    label(workspace, run, {"r-0": "no", "r-1": "unsure"})
+    label(workspace, run, {"r-0": "yes", "r-1": "yes"}, labeler="model", made_by="model")
+    assert Evidence(workspace.store).labels(run)["done"].blind == {"r-0": "no", "r-1": "yes"}
+
+
 def test_the_sample_ends_at_the_first_gap_in_the_order(workspace):
     run = flawless(workspace, labelled=10)
     label(workspace, run, part(truth(run), 11, 60))

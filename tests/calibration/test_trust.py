@@ -179,6 +179,11 @@ def test_an_unlabelled_run_is_corrected_with_other_runs_labels(workspace):
     assert found.pass_rate.value == pytest.approx((0.6 + 0.8 - 1) / (1 + 0.8 - 1))
     assert found.implied_false_done.value == pytest.approx(0.5 * 0.2 / 0.6)
 
+    # A judge that now passes everything may have been fooled. That is no proof of perfection.
+    give_verdicts(workspace, new, "j", dict.fromkeys(new.entries(), "yes"))
+    found = calibration(workspace, "new")
+    assert (found.pass_rate, found.implied_false_done, found.judged_pass_rate) == (None, None, 1)
+
 
 def test_results_that_failed_a_code_check_are_outside_every_count(workspace):
     run = flawless(workspace, labelled=0)

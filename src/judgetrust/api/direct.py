@@ -7,7 +7,7 @@ from typing import Any
 
 from judgetrust.api.view import View
 from judgetrust.calibration.direct import calibrate_pairs
-from judgetrust.calibration.summary import Calibration
+from judgetrust.calibration.summary import Calibration, rank
 from judgetrust.formats.cells import BadValueError
 from judgetrust.formats.documents import plain
 from judgetrust.formats.paired import read_paired
@@ -38,9 +38,6 @@ class AgreementView(View, Agreement):
 
     def rows(self) -> Sequence[object]:
         return self.calibrations
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"calibrations": super().to_dict()["calibrations"]}
 
 
 def calibrate(
@@ -122,12 +119,7 @@ def agree(
             )
             for name in paired.judges
         ]
-        if len(rivals) > 1:
-            # Here, since it loads all that a workspace needs.
-            from judgetrust.calibration.calibrate import rank
-
-            rivals.sort(key=rank)
-        calibrations += rivals
+        calibrations += sorted(rivals, key=rank)
     return AgreementView(calibrations=calibrations, notes=list(paired.notes))
 
 

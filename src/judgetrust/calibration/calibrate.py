@@ -8,7 +8,7 @@ from judgetrust.calibration.comparison import Evidence, compared_results
 from judgetrust.calibration.disagreements import Disagreement, find_disagreements, worst_first
 from judgetrust.calibration.exposure import record_shown
 from judgetrust.calibration.on_a_run import calibration_on
-from judgetrust.calibration.summary import Calibration
+from judgetrust.calibration.summary import Calibration, rank
 from judgetrust.calibration.trust import Assessment, Assessor
 from judgetrust.judging.judges import Judge, load_judge
 from judgetrust.records.errors import listed
@@ -77,12 +77,6 @@ def calibrate_run(
         live_judges=[judge.name for judge in judges if judge.is_watched],
         notes=_notes(run, evidence, dimensions),
     )
-
-
-def rank(calibration: Calibration) -> tuple[int, int, str]:
-    """Best first: by status, then by how near the labels are to showing all three limits."""
-    status = ("trusted", "unproven", "rejected").index(calibration.status)
-    return status, calibration.labels_needed, calibration.judge
 
 
 def _record(

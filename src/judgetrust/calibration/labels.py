@@ -66,7 +66,7 @@ def standing_labels(history: Sequence[Label]) -> list[Label]:
 
 
 def settle(history: Sequence[Label]) -> LabelAnswer | None:
-    """An adjudicated label wins, then the majority. A tie is unsure."""
+    """An adjudicated label wins, then the majority, of people before models. A tie is unsure."""
     if len(history) == 1:
         return history[0].answer
     labels = standing_labels(history)
@@ -75,5 +75,7 @@ def settle(history: Sequence[Label]) -> LabelAnswer | None:
             return label.answer
     if not labels:
         return None
+    by_people = [each for each in labels if each.made_by == "person" and each.answer != "unsure"]
+    labels = by_people or labels
     lead = sum((label.answer == "yes") - (label.answer == "no") for label in labels)
     return "unsure" if lead == 0 else "yes" if lead > 0 else "no"

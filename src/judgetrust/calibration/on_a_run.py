@@ -90,6 +90,12 @@ def _corrected(
     if correction is None:
         reason = "Other runs' labels are too few, or the judge too weak, to correct the pass rate."
         return replace(calibration, notes=[*notes, reason])
+    if correction.is_at_ceiling:
+        reason = (
+            "The judge failed too few of these results for other runs' labels to say how many of "
+            "its passes are wrong."
+        )
+        return replace(calibration, notes=[*notes, reason])
     over = (
         ", over the results that have a verdict" if verdicts["error"] + verdicts["missing"] else ""
     )

@@ -69,6 +69,12 @@ class Calibration:
     failed_probes: tuple[str, ...] = ()
 
 
+def rank(calibration: Calibration) -> tuple[int, int, str]:
+    """Best first: by status, then by how near the labels are to showing all three limits."""
+    status = ("trusted", "unproven", "rejected").index(calibration.status)
+    return status, calibration.labels_needed, calibration.judge
+
+
 def summarise(
     *,
     judge: str,

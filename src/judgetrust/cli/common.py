@@ -41,7 +41,7 @@ def show(view: "View", as_json: bool, *, ok: bool = True) -> None:
     from judgetrust.reporting.terminal import print_blocks
 
     if as_json:
-        print_json(view.to_dict())
+        print_json(view)
     else:
         print_blocks(view.blocks())
     if not ok:

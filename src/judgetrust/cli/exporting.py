@@ -37,7 +37,7 @@ def export(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a run with its verdicts and labels, or a blind sheet to label in a spreadsheet."""
+    """Write out a run, or a blind sheet to label in a spreadsheet."""
     found = workspace().export(
         run, out=out, format=format, sheet=sheet, rubric=rubric, labeler=labeler
     )

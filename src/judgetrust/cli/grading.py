@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from judgetrust.cli import failures
-from judgetrust.cli.common import AsJson, RunArgument, print_json, progress_bar, show, workspace
+from judgetrust.cli.common import AsJson, RunArgument, progress_bar, show, workspace
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.progress import Progress
 
@@ -123,7 +123,7 @@ def grade(
     markdown: Markdown = None,
     as_json: AsJson = False,
 ) -> None:
-    """Grade stored results: code graders first, then the judge, as far as it is trusted."""
+    """Grade stored results: code first, then a judge, obeying trust."""
     with _working("Grading") as progress:
         found = workspace().grade(
             run,
@@ -146,7 +146,7 @@ def compare(
     markdown: Markdown = None,
     as_json: AsJson = False,
 ) -> None:
-    """Compare two graded runs, task by task: what was fixed, what broke, and the cost."""
+    """Compare two graded runs: what was fixed, what broke, the cost."""
     found = workspace().compare(before, after, common=common)
     if markdown:
         found.write_markdown(markdown)
@@ -165,9 +165,4 @@ def _publish(found: "GradeView", junit: Path | None, markdown: Path | None, as_j
         found.write_junit(junit)
     if markdown:
         found.write_markdown(markdown)
-    if not as_json:
-        show(found, as_json, ok=found.passed)
-        return
-    # Not by way of `to_dict`, which for a large run takes more memory than grading it.
-    print_json(found)
-    raise typer.Exit(0 if found.passed else 1)
+    show(found, as_json, ok=found.passed)

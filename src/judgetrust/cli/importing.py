@@ -189,7 +189,7 @@ def agree(
     worksheet: Worksheet = None,
     as_json: AsJson = False,
 ) -> None:
-    """Calibrate a judge straight from one spreadsheet, with no workspace."""
+    """Calibrate a judge from one spreadsheet, with no workspace."""
     from judgetrust.api import direct
 
     found = direct.agree(

@@ -18,7 +18,7 @@ def schema(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the JSON Schemas that let an editor complete and check the YAML files."""
+    """Write the JSON Schemas that editors use for the YAML files."""
     from judgetrust.reporting.blocks import Bullets, NextStep, Text
     from judgetrust.reporting.terminal import print_blocks
     from judgetrust.storage.schemas import save_schemas, schema_json, schema_path

@@ -222,12 +222,8 @@ class Corrector:
         return rogan_gladen(Counts(**trust.counts), said["pass"], said["fail"] + said["review"])
 
     def _from_other_runs(self, name: str) -> Correction | None:
-        """None at the formula's ceiling, where it would say that no pass is wrong.
-
-        A run lands there by being small, or by fooling the judge in a way that is new.
-        """
         correction = self._by_the_record(name)
-        return correction if correction and correction.pass_rate.value < 1 else None
+        return correction if correction and not correction.is_at_ceiling else None
 
     def _without_own_labels(self) -> Corrected:
         borrowed = {name: self._from_other_runs(name) for name in self._strata}

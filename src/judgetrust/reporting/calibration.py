@@ -127,7 +127,7 @@ def _pass_rate(calibration: Calibration) -> list[list[str | Text]]:
         return []
     if corrected is None:
         return [["Pass rate, judge alone", words.percent(judged), "(not corrected)"]]
-    exact = corrected.low == corrected.high
+    exact = calibration.labelled == calibration.results and corrected.low == corrected.high
     detail = "(all labelled)" if exact else f"({words.rate_range(corrected)})"
     alone = f"judge alone says {words.percent(judged)}"
     return [["Pass rate", words.rate(corrected), detail, alone]]

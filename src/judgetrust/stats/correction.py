@@ -18,6 +18,14 @@ class Correction:
     # The share of this run's passes that are wrong. None when the judge passed nothing.
     false_done: Estimate | None
 
+    @property
+    def is_at_ceiling(self) -> bool:
+        """Clipped to 100%, it would say that no pass is wrong, and must not be reported.
+
+        A run lands there by being small, or by fooling the judge in a way that is new.
+        """
+        return self.pass_rate.value >= 1
+
 
 def rogan_gladen(counts: Counts, passes: int, others: int) -> Correction | None:
     """Correct a new run's `passes` and `others` (fails and unknowns) for the errors in `counts`.

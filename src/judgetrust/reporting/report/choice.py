@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from judgetrust.calibration.calibrate import rank
-from judgetrust.calibration.summary import Calibration
+from judgetrust.calibration.summary import Calibration, rank
 from judgetrust.records.trust import Status
 
 
