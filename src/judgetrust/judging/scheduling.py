@@ -13,8 +13,8 @@ from judgetrust.records.result import Result
 from judgetrust.records.verdict import Verdict
 
 # Results are opened only until their calls would fill the slots this many times over. That
-# bounds both memory and the wait between a result's first call and its last.
-_ROUNDS_AHEAD = 3
+# bounds memory. With fewer, slots stand empty while most calls wait for their result's first.
+_ROUNDS_AHEAD = 5
 # After a set-up error, replies that are already paid for get this long to arrive.
 _SECONDS_OF_GRACE = 3
 
