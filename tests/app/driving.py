@@ -91,6 +91,7 @@ class Server(Address):
         assert self._handshake("other.example", "other.example") == 403
         assert self._handshake(own, "other.example") == 403
         assert self._handshake(own, "localhost:1") == 403
+        assert self._handshake(own, "[") == 403
         assert "looked up" not in self.log.read_text(encoding="utf-8")
 
     def _handshake(self, host, origin):
@@ -158,6 +159,7 @@ class Tab:
 
     def click(self, name):
         self._until(self.page.get_by_role("button", name=name).first).click()
+        return self
 
     def _until(self, locator):
         # Playwright's own waits soon look only twice a second.

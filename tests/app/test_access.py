@@ -1,14 +1,17 @@
 """The guards. Nothing here listens on, or connects to, any address but loopback."""
 
+import asyncio
 import socket
 import tomllib
+import webbrowser
+from unittest.mock import Mock
 
 import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from judgetrust.api.serving import PASSWORD_VARIABLE, SETTINGS, is_loopback, streamlit_flags
-from judgetrust.app import access
+from judgetrust.app import access, server
 from judgetrust.records.errors import JudgetrustError
 from tests.builders import add_run, write
 from tests.conftest import ROOT
@@ -79,6 +82,25 @@ def test_the_command_wants_a_lock_and_a_name_beyond_loopback(workspace):
         streamlit_flags(workspace.root, "0.0.0.0", [])
     flags = streamlit_flags(workspace.root, "0.0.0.0", ["labels.example"])
     assert "--server.allowedHosts=labels.example" in flags
+    assert "--server.corsAllowedOrigins=http://labels.example:80" in flags
+
+
+@pytest.mark.parametrize(("headless", "urls"), [(False, ["http://[::1]:8502"]), (True, [])])
+def test_a_browser_is_opened_unless_none_is_wanted(monkeypatch, headless, urls):
+    opened = []
+    options = {"server.headless": headless, "browser.serverAddress": "::1", "server.port": 8502}
+    monkeypatch.setattr(st, "get_option", options.__getitem__)
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    monkeypatch.setattr(
+        server, "Thread", lambda target, args, **_: Mock(start=lambda: target(*args))
+    )
+
+    async def start():
+        async with server.OPTIONS["lifespan"](None):
+            pass
+
+    asyncio.run(start())
+    assert opened == urls
 
 
 def test_both_ways_to_start_have_the_same_settings():

@@ -132,6 +132,13 @@ def test_a_megabyte_can_be_searched_and_the_next_result_opens_at_its_top(space, 
     tab.wait_for("1 of 1")
     assert tab.page.locator("details[open]").count() == 1
     assert reader.evaluate("pane => pane.scrollTop") > 10_000
+    tab.page.wait_for_function(
+        """() => {
+            const [match] = CSS.highlights.get("judgetrust-current");
+            const { top } = match.getBoundingClientRect();
+            return 100 < top && top < innerHeight;
+        }"""
+    )
     assert 0 < tab.page.get_by_role("button", name="Yes").bounding_box()["y"] < 400
     tab.press("Escape", "y")
     assert reader.evaluate("pane => pane.scrollTop") == 0
@@ -160,6 +167,20 @@ def test_after_an_ignored_key_no_answer_slips_to_another_question(space, new_tab
     assert stored(space, run, "task_done") == {first: "yes"}
     tab.press("Enter", "u", "n", "y")
     assert stored(space, run, "task_done") == {first: "yes", second: "unsure"}
+
+
+def test_a_mirrored_pair_keeps_its_names_and_its_answer(space, new_tab):
+    run = add_run(space, "pairs", [result(f"p{n}", output_1="A", output_2="B") for n in range(9)])
+    space.plan_labelling("pairs", rubric="one")
+    while not (card := space.next_to_label("pairs", labeler="ann")).mirrored:
+        space.answer(card, {"done": "no"})
+    tab = new_tab().open(run="pairs", labeler="ann").ready()
+    tab.wait_for("Output 2 is on the left")
+    one, two = (tab.page.locator(f'section[data-title="Output {n}"]') for n in (1, 2))
+    assert two.bounding_box()["x"] < one.bounding_box()["x"]
+    assert one.locator(".prose").inner_text() == "A"
+    tab.press("y")
+    assert stored(space, run)[card.result] == "yes"
 
 
 def test_other_host_names_and_other_pages_are_refused(server):

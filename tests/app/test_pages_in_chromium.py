@@ -140,6 +140,8 @@ def test_a_wording_is_tried_and_then_saved(space, api, new_tab):
     api.answer = lambda request: filled(request, verdict="no", evidence=[])
     tab = new_tab().open("revise", run="revised", labeler="ann")
     tab.page.get_by_label("No when").fill("It only says so.")
+    tab.click("What will it cost?").wait_for("$")
+    assert api.requests == []
     tab.click("Try this wording")
     tab.wait_for("2 fixed and 0 broken")
     assert "It only says so." not in rubric.read_text(encoding="utf-8")

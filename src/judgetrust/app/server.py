@@ -1,11 +1,11 @@
 """What both ways of starting the app hand to `st.App`."""
 
-import threading
 import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -43,7 +43,10 @@ def _is_own(headers: Headers) -> bool:
         return True
     # Behind a proxy that rewrites the Host, the public name is in corsAllowedOrigins.
     allowed = {urlsplit(each).hostname for each in st.get_option("server.corsAllowedOrigins")}
-    page = urlsplit(origin)
+    try:
+        page = urlsplit(origin)
+    except ValueError:
+        return False
     return page.netloc == headers.get("host") or page.hostname in allowed - {None}
 
 
@@ -51,7 +54,7 @@ def _is_own(headers: Headers) -> bool:
 async def _open_browser(_: object) -> AsyncIterator[None]:
     if not st.get_option("server.headless"):
         url = app_url(st.get_option("browser.serverAddress"), st.get_option("server.port"))
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        Thread(target=webbrowser.open, args=[url], daemon=True).start()
     yield
 
 

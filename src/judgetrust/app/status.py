@@ -1,6 +1,6 @@
 """Each dimension's status for the Label page, worked out while the labeller reads."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from judgetrust.app.visit import Visit
 from judgetrust.calibration.desk.progress import STEP, LabellingProgress
@@ -12,11 +12,12 @@ from judgetrust.reporting.labelling import best_judges, model_notes
 
 # On a larger run the sums would slow the keys down, even from another thread.
 _MOST_RESULTS = 5000
+_PATIENCE_SECONDS = 0.5
 _worker = ThreadPoolExecutor(1, thread_name_prefix="status")
 
 
 def status_lines(visit: Visit) -> list[Block]:
-    """The last status that is ready. Nothing ever waits for it."""
+    """The last status that is ready. A key press never waits for it."""
     queue = visit.desk.queue()
     if len(queue.order.ids) > _MOST_RESULTS:
         return [Text("The Progress page says how many more labels it takes.", "quiet")]
@@ -26,6 +27,8 @@ def status_lines(visit: Visit) -> list[Block]:
         key=(len(queue.covered) // STEP, len(queue.covered) == len(queue.order.ids)),
     )
     lines: list[Block] = visit.kept("status", list)
+    # Only when the page opens.
+    visit.kept("first status", lambda: wait([coming], _PATIENCE_SECONDS))
     # A fault in a judge's files must not stop the labelling. The Progress page reports it.
     if coming.done() and not coming.exception():
         lines[:] = _describe(coming.result())

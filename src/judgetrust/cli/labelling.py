@@ -2,6 +2,7 @@
 
 import errno
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -95,4 +96,6 @@ def _become(command: list[str], folder: Path, *, quiet: bool) -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     if os.name == "nt":
         raise typer.Exit(subprocess.call(command))
+    # The server takes Ctrl+C, stops, and then passes it on to this: that is no failure.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.execv(command[0], command)

@@ -65,7 +65,11 @@ def describe_team(found: LabellingProgress) -> list[Block]:
     best = best_judges(found)
     blocks: list[Block] = []
     for agreement in found.figures.labellers:
-        blocks += describe_labellers(agreement)
+        heading, *figures = describe_labellers(agreement)
+        same = sum(pair.both_yes + pair.both_no for pair in agreement.pairs)
+        times = counted(sum(pair.shared for pair in agreement.pairs), "time")
+        lead = f"Two labellers on the same result gave the same answer {same:,} of {times}."
+        blocks += [heading, Text(lead, "strong"), *figures]
         if (judge := best.get(agreement.dimension)) and judge.kappa:
             kappa = words.score_with_range(judge.kappa)
             blocks.append(Text(f"Beside that, {judge.judge} against the labels: kappa {kappa}."))
@@ -103,7 +107,7 @@ def still_awaited(count: int) -> str:
 def awaited_notes(found: LabellingProgress) -> list[str]:
     if not (found.awaited and found.figures.calibrations):
         return []
-    return [f"{still_awaited(found.awaited)} Finish those before `calibrate` or `report`."]
+    return [f"{still_awaited(found.awaited)} Do those before anyone runs calibrate or report."]
 
 
 def model_notes(found: LabellingProgress) -> list[str]:

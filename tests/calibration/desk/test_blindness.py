@@ -64,7 +64,7 @@ def test_filters_on_what_is_hidden_match_revealed_results_only(workspace, run):
     browser, revealed = Browser(desk), reveal(desk, "ann")
 
     def find(revealed, **filters):
-        return {each.result for each in browser.find("ann", Filters(**filters), revealed)}
+        return set(browser.find("ann", Filters(**filters), revealed))
 
     assert find(revealed, metadata={"agent": "zed"}) == {"r1"}
     assert find(revealed, verdict=("judge", "done", "yes")) == {"r1"}
@@ -72,7 +72,9 @@ def test_filters_on_what_is_hidden_match_revealed_results_only(workspace, run):
     assert find(revealed, text="zed") == find(revealed, text="r2") == set()
     assert find(None, text="OUT 2") == {"r2"}
     assert find(None, labelled="nobody") == {"r0", "r2", "r3"}
-    assert [e.result for e in browser.find("ann", Filters(), revealed) if e.metadata] == ["r1"]
+    assert [e.result for e in browser.listed("ann", run.entries(), revealed) if e.metadata] == [
+        "r1"
+    ]
 
 
 def test_a_revision_names_only_the_labellers_own_results(workspace, run, order):

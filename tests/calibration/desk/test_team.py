@@ -33,6 +33,7 @@ def test_someone_who_joins_after_a_review_adds_to_the_sample_and_the_agreement(w
     found = workspace.labelling_progress()
     assert (found.dimensions[0].sample, found.dimensions[0].stuck_at) == (20, None)
     assert found.figures.labellers[0].pairs[0].shared == 2
+    assert "gave the same answer 2 of 2 times" in said(workspace)
 
 
 def test_a_sample_that_can_no_longer_grow_says_so(workspace, take):

@@ -51,7 +51,7 @@ def show(visit: Visit) -> None:
     with row, st.spinner("Searching"):
         filters = _filters(text, who, browser, revealed)
         found = browser.find(visit.labeler, filters, revealed)
-    shown = found[:_MOST_LISTED]
+    shown = browser.listed(visit.labeler, found[:_MOST_LISTED], revealed)
     cut = f" The first {_MOST_LISTED:,} are listed." if len(found) > len(shown) else ""
     say(
         f"{counted(len(found), 'result')}.{cut}{' Click one to open it.' if found else ''}", "quiet"

@@ -60,7 +60,9 @@ def _ask_to_reveal(visit: Visit, top: DeltaGenerator) -> Revealed | None:
     free = free_to_show(visit.desk, visit.labeler)
     agreed: set[str] = visit.kept("agreed to see", set)
     waiting = own - free - agreed
-    if not (agreed and free <= agreed):
+    # Agreeing covers the results that wait, from when they no longer do.
+    asked: set[str] = visit.kept("asked about", set)
+    if not (own <= asked or own <= agreed):
         with st.container(width=720):
             lead = f"See what the judges said about the {counted(len(own), 'result')} you labelled"
             costs = [*WHAT_SEEING_COSTS]
@@ -71,13 +73,14 @@ def _ask_to_reveal(visit: Visit, top: DeltaGenerator) -> Revealed | None:
                 st.button(
                     "Show the verdicts",
                     type="primary",
-                    on_click=agreed.update,
-                    args=[free],
+                    on_click=asked.update,
+                    args=[own],
                     disabled=not free,
                 )
                 if waiting:
                     _offer_the_rest(agreed, own, waiting)
         return None
+    agreed |= free
     if waiting:
         with top:
             _offer_the_rest(agreed, own, waiting)

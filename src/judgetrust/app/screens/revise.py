@@ -1,5 +1,7 @@
 """Revise: edit a question, judge the labelled results again, and see what changed."""
 
+from typing import Any
+
 import streamlit as st
 
 from judgetrust.app.draw import draw, say
@@ -16,6 +18,7 @@ from judgetrust.reporting.labelling import still_awaited
 from judgetrust.reporting.revision import describe_revision
 
 _FIELDS = {"question": ("Question", 68), "yes_when": ("Yes when", 170), "no_when": ("No when", 170)}
+_TRY, _SAVE, _PRICE = "Try this wording", "Save to the rubric", "What will it cost?"
 _HOW = (
     "Change the wording, then try it. The judge answers again, and you see which results the "
     "edit fixed and which it broke.",
@@ -41,10 +44,15 @@ def show(visit: Visit) -> None:
     tried: list[Revision] = visit.kept("revision", list, key=(judge.name, name))
     left, right = st.columns([2, 3], gap="large")
     with left:
-        wording, is_asked, is_saved = _edit(judge, name)
+        wording, pressed = _edit(judge, name)
     with right:
-        if is_asked or is_saved:
-            tried[:] = [_revise(visit, judge, name, wording, save=is_saved)]
+        edit: dict[str, Any] = {"judge": judge.name, "dimension": name, "wording": wording}
+        if pressed == _PRICE:
+            quote = visit.workspace.estimate_revision(visit.run, **edit)
+            draw(block for block in quote.blocks() if not isinstance(block, NextStep))
+        elif pressed:
+            with st.spinner("Judging the labelled results"):
+                tried[:] = [visit.workspace.revise(visit.run, **edit, apply=pressed == _SAVE)]
         if tried:
             draw(describe_revision(masked(tried[0], labelled_by(visit.desk, visit.labeler))))
         else:
@@ -55,7 +63,8 @@ def show(visit: Visit) -> None:
                 say("This judge is Python code, so wording alone does not change what it answers.")
 
 
-def _edit(judge: Judge, name: str) -> tuple[dict[str, str], bool, bool]:
+def _edit(judge: Judge, name: str) -> tuple[dict[str, str], str | None]:
+    """The wording, and the button that was pressed."""
     dimension = judge.questions[name].dimension
     with st.form("wording", border=False):
         wording = {
@@ -63,17 +72,11 @@ def _edit(judge: Judge, name: str) -> tuple[dict[str, str], bool, bool]:
             for field, (label, height) in _FIELDS.items()
         }
         with st.container(horizontal=True):
-            is_asked = st.form_submit_button("Try this wording", type="primary")
-            is_saved = st.form_submit_button("Save to the rubric")
+            pressed = [
+                title
+                for title in ([_TRY, _SAVE, _PRICE] if judge.kind == "model" else [_TRY, _SAVE])
+                if st.form_submit_button(title, type="primary" if title == _TRY else "secondary")
+            ]
     if judge.kind == "model":
-        say(f"Either button asks {judge.settings.model} about each of those labels.", "quiet")
-    return wording, is_asked, is_saved
-
-
-def _revise(
-    visit: Visit, judge: Judge, name: str, wording: dict[str, str], *, save: bool
-) -> Revision:
-    with st.spinner("Judging the labelled results"):
-        return visit.workspace.revise(
-            visit.run, judge=judge.name, dimension=name, wording=wording, apply=save
-        )
+        say(f"Trying or saving asks {judge.settings.model} about each of those labels.", "quiet")
+    return wording, next(iter(pressed), None)

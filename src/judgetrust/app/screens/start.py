@@ -51,6 +51,7 @@ def ask_name(workspace: Workspace, run: str) -> None:
     with st.form("name", width=_WIDTH, border=False):
         how = (
             f"The run {run} has {results}. You will read them one at a time and answer yes or no.",
+            "They come in a random order, so you can stop at any point. 30 is a good start.",
             "You will not see what the judge said. Your answers show whether it can be trusted.",
             "Each answer is saved at once. Come back under the same name to carry on.",
         )

@@ -82,6 +82,8 @@ class Reader {
     for (const end of [range.startContainer, range.endContainer]) {
       const fold = end.parentElement.closest("details");
       if (fold) fold.open = true;
+      // Laid out now, or the pane would not yet be long enough to scroll there.
+      end.parentElement.closest(".turn")?.style.setProperty("content-visibility", "visible");
     }
     highlight("current", [range]);
     this.scrollTo(range, this.pane.clientHeight / 3);

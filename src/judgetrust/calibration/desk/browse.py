@@ -1,8 +1,8 @@
 """Finds results in a run. What a blind labeller may not see, they may not filter on either."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from judgetrust.calibration.desk.desk import Desk
 from judgetrust.calibration.desk.reveal import Revealed, labelled_by
@@ -40,31 +40,34 @@ class Browser:
         self._previews: Kept[dict[str, Preview]] = Kept()
         self._matches: Kept[set[str]] = Kept()
 
-    def find(self, labeler: str, filters: Filters, revealed: Revealed | None) -> list[Listed]:
+    def find(self, labeler: str, filters: Filters, revealed: Revealed | None) -> list[str]:
         """In the run's order: the order of the file could tell agents apart."""
         desk = self._desk
         queue, own = desk.queue(), labelled_by(desk, labeler)
-        places, previews = queue.order.places, self._read_previews()
+        places = queue.order.places
         ids = [*places, *(id_ for id_ in desk.run.entries() if id_ not in places)]
-        if filters.text.strip():
-            ids = list(filter(self._containing(filters.text).__contains__, ids))
         if filters.labelled != "all":
             known = queue.covered | own if filters.labelled == "nobody" else own
             ids = [id_ for id_ in ids if (id_ in known) == (filters.labelled == "mine")]
-        open_ = revealed.results if revealed else frozenset()
-        found = [
+        if filters.metadata or filters.verdict:
+            ids = [id_ for id_ in ids if revealed and self._fits(id_, filters, revealed)]
+        if filters.text.strip():
+            ids = list(filter(self._containing(filters.text).__contains__, ids))
+        return ids
+
+    def listed(self, labeler: str, ids: Iterable[str], revealed: Revealed | None) -> list[Listed]:
+        queue, own = self._desk.queue(), labelled_by(self._desk, labeler)
+        places, previews = queue.order.places, self._read_previews()
+        return [
             Listed(
                 result=id_,
                 number=places[id_] + 1 if id_ in places else None,
                 task=previews[id_].input if "input" in queue.questionnaire.sees else "",
                 is_mine=id_ in own,
-                metadata=self.metadata(id_) if id_ in open_ else None,
+                metadata=self.metadata(id_) if revealed and id_ in revealed.results else None,
             )
             for id_ in ids
         ]
-        if filters.metadata or filters.verdict:
-            return [each for each in found if revealed and _matches(each, filters, revealed)]
-        return found
 
     def metadata(self, result: str) -> dict[str, str]:
         return {name: str(value) for name, value in self._read_previews()[result].facets.items()}
@@ -73,19 +76,24 @@ class Browser:
         index = self._desk.run.index
         return self._previews.get(index.stamp(), lambda: {p.id: p for p in index.previews()})
 
+    def _fits(self, result: str, filters: Filters, revealed: Revealed) -> bool:
+        if result not in revealed.results:
+            return False
+        said = {(v.judge, v.dimension, v.answer) for v in revealed.verdicts.get(result, ())}
+        has_facts = filters.metadata.items() <= self.metadata(result).items()
+        return has_facts and (not filters.verdict or filters.verdict in said)
+
     def _containing(self, text: str) -> set[str]:
         run, sees = self._desk.run, self._desk.queue().questionnaire.sees
-        wanted = text.strip().casefold()
+        wanted = text.strip()
+        # Folding bytes is several times quicker, and is enough for words in plain letters.
+        fold: Callable[[str], Any] = _fold_ascii if wanted.isascii() else str.casefold
+        folded = fold(wanted)
         return self._matches.get(
-            (run.index.stamp(), sees, wanted),
-            lambda: {each.id for each in run.results() if wanted in as_text(each, sees).casefold()},
+            (run.index.stamp(), sees, folded),
+            lambda: {each.id for each in run.results() if folded in fold(as_text(each, sees))},
         )
 
 
-def _matches(listed: Listed, filters: Filters, revealed: Revealed) -> bool:
-    if listed.metadata is None or not filters.metadata.items() <= listed.metadata.items():
-        return False
-    verdicts = revealed.verdicts.get(listed.result, ())
-    return not filters.verdict or filters.verdict in {
-        (each.judge, each.dimension, each.answer) for each in verdicts
-    }
+def _fold_ascii(text: str) -> bytes:
+    return text.encode("utf-8").lower()
