@@ -49,3 +49,14 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for 
 def test_mistakes_are_named_with_their_place(text, message):
     with pytest.raises(JudgetrustError, match=f"r.yaml.*{message}"):
         parse_yaml(text, Rubric, "r.yaml")
+
+
+@pytest.mark.parametrize(
+    "text", ["description: Is #12 fixed?\n", "sees:\n  - input #12\n  - output\n"]
+)
+def test_text_is_not_silently_cut_at_a_number_sign(text):
+    dimensions = 'dimensions:\n  a:\n    question: "Is #12 fixed?"  # 12 is a bug\n#1 note\n'
+    assert parse_yaml(dimensions, Rubric, "r").dimensions["a"].question == "Is #12 fixed?"
+    assert "#12" in parse_yaml(f"description: |\n  #12\n#1\n{dimensions}", Rubric, "r").description
+    with pytest.raises(JudgetrustError, match=r"line [56]: YAML drops '#12.*in quotes"):
+        parse_yaml(dimensions + text, Rubric, "r")

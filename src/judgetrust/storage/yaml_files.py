@@ -1,5 +1,6 @@
 """Reads the YAML files that users write, with errors that name the line and the fix."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
 from functools import lru_cache
@@ -17,6 +18,8 @@ from judgetrust.records import limits
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 
 M = TypeVar("M", bound=BaseModel)
+
+_LIKE_AN_ISSUE_NUMBER = re.compile(r"#\d")
 
 
 def read_yaml(path: Path, model: type[M]) -> M:
@@ -74,6 +77,8 @@ class _Flattener:
                 f"{self._source}: more than {limits.YAML_VALUES:,} values once its aliases are "
                 "expanded. Use fewer aliases, or split the file."
             )
+        if isinstance(node, CommentedMap | CommentedSeq):
+            self._refuse_cut_text(node)
         if isinstance(node, Mapping):
             return {str(key): self.plain(value, depth + 1) for key, value in node.items()}
         if isinstance(node, list):
@@ -84,6 +89,18 @@ class _Flattener:
                 "with ! in quotes."
             )
         return _scalar(node)
+
+    def _refuse_cut_text(self, node: CommentedMap | CommentedSeq) -> None:
+        """To YAML, `question: Is #12 fixed?` asks "Is"."""
+        for key, comments in node.ca.items.items():
+            after = comments[2 if isinstance(node, CommentedMap) else 0]
+            # A block of text, after | or >, is a subclass. It keeps its number signs.
+            if after and _LIKE_AN_ISSUE_NUMBER.match(after.value) and type(node[key]) is str:
+                raise JudgetrustError(
+                    f"{self._source}, line {after.start_mark.line + 1}: YAML drops "
+                    f"{quoted(after.value.splitlines()[0])} as a comment. Put the whole text in "
+                    "quotes or, if it is a comment, put a space after the #."
+                )
 
 
 def _scalar(node: object) -> object:
@@ -109,8 +126,8 @@ def _syntax_message(source: str, error: Exception) -> str:
     if "duplicate key" in str(error.problem):
         return f"{place}: {str(error.problem).split(' with value')[0]}. Keep one of the two."
     return (
-        f"{place}: not valid YAML ({error.problem}). Indent with spaces, not tabs, and put text "
-        "that holds a colon or starts with a symbol in quotes."
+        f"{place}: not valid YAML ({error.problem}). Use plain spaces, not tabs or no-break ones, "
+        "and put text that holds a colon or starts with a symbol in quotes."
     )
 
 
