@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from judgetrust.records.settings import Settings
 
@@ -17,8 +17,17 @@ _MODEL_KEYS = {
 }
 _ASKING_KEYS = {"self_consistency", "both_orders", "needs_reference", "concurrency", "timeout"}
 
-_ADDRESS = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[^\s?#]*)?")
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_FORMS = {
+    "model": (
+        r"(anthropic|openai)/.+",
+        "write it as anthropic/<name>, or as openai/<name> for any OpenAI-compatible server",
+    ),
+    "base_url": (
+        r"https?://([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[^\s?#]*)?",
+        "write it as http(s)://host[:port][/path], with no password or key in it",
+    ),
+    "api_key_env": (r"[A-Za-z_]\w*", "give the name of an environment variable, not the key"),
+}
 
 JudgeKind = Literal["model", "python", "panel", "recorded", "code"]
 Limit = Annotated[float, Field(ge=0.001, lt=1)]
@@ -122,18 +131,16 @@ class JudgeSettings(Settings):
         return self
 
     @model_validator(mode="after")
-    def _a_model_that_can_be_reached(self) -> Self:
-        if self.model and (self.provider not in ("anthropic", "openai") or not self.model_name):
-            raise ValueError(
-                "write `model` as anthropic/<name>, or as openai/<name> for any OpenAI-compatible "
-                "server"
-            )
+    def _no_temperature_for_claude(self) -> Self:
         if self.provider == "anthropic" and self.temperature is not None:
             raise ValueError("Anthropic's models take no `temperature`; remove it")
-        if self.base_url and not _ADDRESS.fullmatch(self.base_url):
-            raise ValueError(
-                "write `base_url` as http(s)://host[:port][/path], with no password or key in it"
-            )
-        if self.api_key_env and not _VARIABLE.fullmatch(self.api_key_env):
-            raise ValueError("`api_key_env` is the name of an environment variable, not the key")
         return self
+
+    @field_validator(*_FORMS)
+    @classmethod
+    def _well_formed(cls, value: str | None, info: ValidationInfo) -> str | None:
+        # The value is not quoted: it may be a key that was pasted in the wrong place.
+        pattern, advice = _FORMS[str(info.field_name)]
+        if value and not re.fullmatch(pattern, value):
+            raise ValueError(advice)
+        return value
