@@ -67,7 +67,7 @@ def test_only_a_pass_on_an_invented_quote_becomes_unknown(scene, api, passes_on,
     scene.rubric(done={"question": "Well?", "passes_on": passes_on})
     scene.run([result("a", output="3 passed")])
     api.answer = lambda request: reply
-    scene.judge()
+    assert ("In 1 unknown, the judge quoted" in str(scene.judge())) == (answer == "unknown")
     verdict = scene.verdict()
     assert verdict.answer == answer
     assert ("all green" in verdict.invented_quotes) == ("all green" in reply["evidence"])

@@ -10,7 +10,6 @@ from judgetrust.judging.current import current_calls
 from judgetrust.judging.judges import Judge, question_for
 from judgetrust.judging.panels import everyone
 from judgetrust.judging.planning import Scope
-from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.verdict import Verdict
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
@@ -24,6 +23,8 @@ class DimensionTally:
     passed: int
     failed: int
     unknown: int
+    # The unknowns that quote what is not in the result.
+    misquoted: int
     errors: int
     missing: int
 
@@ -80,11 +81,13 @@ class Judged(Work):
 def tally(
     store: Store, run: StoredRun, judge: Judge, ids: Sequence[str], scope: Scope
 ) -> tuple[list[DimensionTally], list[ErrorCause]]:
-    answers: dict[str, dict[Call, VerdictAnswer | None]] = {}
+    answers: dict[str, dict[Call, str | None]] = {}
     errors: dict[tuple[str, Call], str] = {}
     for line in current_calls(run, judge, Verdict, only=ids):
         if not line.partial:
-            answers.setdefault(line.result, {})[call_of(line)] = line.answer
+            misquoted = line.answer == "unknown" and line.invented_quotes
+            own = answers.setdefault(line.result, {})
+            own[call_of(line)] = "misquoted" if misquoted else line.answer
             if line.answer is None:
                 errors[line.result, call_of(line)] = line.error
     counts: dict[str, Counter[str | None]] = {name: Counter() for name in scope.dimensions}
@@ -117,7 +120,8 @@ def _tally(store: Store, judge: Judge, name: str, counts: Counter[str | None]) -
         dimension=name,
         passed=passed,
         failed=counts["yes"] + counts["no"] - passed,
-        unknown=counts["unknown"],
+        unknown=counts["unknown"] + counts["misquoted"],
+        misquoted=counts["misquoted"],
         errors=counts[None],
         missing=counts["missing"],
     )

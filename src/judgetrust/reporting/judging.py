@@ -34,6 +34,9 @@ def describe_judged(judged: Judged) -> list[Block]:
             for t in judged.dimensions
         ]
         blocks.append(Table(columns, rows))
+    if misquoted := sum(each.misquoted for each in judged.dimensions):
+        why = "the judge quoted text that is not in the result. A pass cannot rest on that."
+        blocks.append(Text(f"In {counted(misquoted, 'unknown')}, {why}", "warn"))
     if judged.causes:
         blocks.append(Text("Judge errors are not verdicts, and are asked again next time:"))
         blocks.append(
