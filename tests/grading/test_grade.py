@@ -306,12 +306,12 @@ def test_a_saturated_and_one_sided_suite(workspace):
 def test_a_result_that_is_in_no_run(workspace):
     add_judge(workspace)
     good = result("x", output="good")
-    assert workspace.grader("rules").grade(good).outcome == "provisional"
+    assert workspace.check(good, judge="rules").outcome == "provisional"
     calibrate_judge(workspace)
-    grader = workspace.grader("rules", dimensions="done")
-    assert grader.grade(good).passes()
-    assert asyncio.run(grader.grade_async(good, assertions=["brief"])).outcome == "fail"
-    assert grader.grade(result("x", output="good", error="No set-up.")).outcome == "error"
+    checker = workspace.checker("rules", dimensions="done")
+    assert checker.check(good).outcome == "pass"
+    assert asyncio.run(checker.check_async(good, assertions=["brief"])).outcome == "fail"
+    assert checker.check(result("x", output="good", error="No set-up.")).outcome == "error"
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
         GradeView,
         ProofView,
     )
-    from judgetrust.grading.single import ResultGrader
 
 Names = str | Sequence[str]
 
@@ -111,12 +110,6 @@ class Grading(WorkspacePart):
             self.store, self.store.run(run), suite=named, judge=judge, progress=progress
         )
         return GradeView.against(grade, min_pass_rate, allow_provisional)
-
-    def grader(self, judge: str, *, dimensions: Names | None = None) -> "ResultGrader":
-        """For results that are in no run: `grader("claude").grade(result).outcome`."""
-        from judgetrust.grading.single import ResultGrader
-
-        return ResultGrader(self.store, judge, dimensions=dimensions and _several(dimensions))
 
     def compare(self, before: str, after: str, *, common: bool = False) -> "ComparisonView":
         """Compare two graded runs, task by task. `common` allows runs whose tests differ."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from judgetrust.calibration.standing import Standing, standings
-from judgetrust.grading.stack import PASSING, Outcome, combine, settle
+from judgetrust.grading.stack import Outcome, combine, settle
 from judgetrust.judging.engine import ask, ask_async
 from judgetrust.judging.judges import load_judge
 from judgetrust.records.result import Result
@@ -36,9 +36,6 @@ class ResultGrade:
     dimensions: list[SettledVerdict]
     # Why there was no work to judge.
     error: str = ""
-
-    def passes(self, *, allow_provisional: bool = False) -> bool:
-        return self.outcome in (PASSING if allow_provisional else {"pass"})
 
     @property
     def explanation(self) -> str:

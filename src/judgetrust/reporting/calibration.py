@@ -136,5 +136,9 @@ def _pass_rate(calibration: Calibration) -> list[list[str | Text]]:
 def _state(limit: LimitState) -> Text:
     name = f"limit {limit.limit * 100:g}%"
     if limit.state == "open":
-        return Text(f"{name}: not shown")
-    return Text(f"{name}: {limit.state}", "good" if limit.state == "shown" else "bad")
+        return Text(f"{name}: unproven")
+    return (
+        Text(f"{name}: proven", "good")
+        if limit.state == "shown"
+        else Text(f"{name}: broken", "bad")
+    )

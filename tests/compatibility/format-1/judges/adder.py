@@ -1,0 +1,2 @@
+def decide(result, dimension):
+    return str(sum(map(int, result.input.split("+")))) == result.output.strip()

@@ -1,0 +1,2 @@
+rubric: sums
+python: judges/adder.py:decide

@@ -1,0 +1,3 @@
+dimensions:
+  right:
+    question: Is the sum right?
