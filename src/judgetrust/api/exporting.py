@@ -74,12 +74,19 @@ class Exporting(WorkspacePart):
         """The verdicts at today's fingerprints, in the columns that `import_verdicts` reads."""
         from judgetrust.api.exports.records import VERDICT_COLUMNS, calls_today, latest, verdict_row
 
-        verdicts = latest(calls_today(self.store, self.store.run(run)))
-        return _frame(map(verdict_row, verdicts), VERDICT_COLUMNS)
+        calls = calls_today(self.store, self.store.run(run))
+        return _frame(map(verdict_row, latest(calls)), VERDICT_COLUMNS)
 
 
 def _frame(rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> "pd.DataFrame":
     # Not `frame_of`, which would rename a user's `order_value` and flatten their metadata.
     import pandas as pd
 
-    return pd.DataFrame(list(rows), columns=list(columns) or None)
+    if not columns:
+        return pd.DataFrame(list(rows))
+    # A column at a time: pandas takes several times the memory to convert a list of rows.
+    cells: dict[str, list[object]] = {name: [] for name in columns}
+    for row in rows:
+        for name, column in cells.items():
+            column.append(row[name])
+    return pd.DataFrame({name: pd.Series(cells.pop(name)) for name in columns})

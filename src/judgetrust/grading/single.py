@@ -37,10 +37,6 @@ class ResultGrade:
     # Why there was no work to judge.
     error: str = ""
 
-    @property
-    def explanation(self) -> str:
-        return self.error or "\n".join(map(str, self.dimensions))
-
 
 class ResultGrader:
     """Reads the judge and its standing once, so keep it for as many results as there are."""
