@@ -339,3 +339,27 @@ def test_a_bad_suite_is_refused_with_its_place(workspace, cli, lines, message):
     done = cli("grade", "r", "--suite", "s")
     assert done.code == 2
     assert re.search(f"suite.yaml.*{message}", done.err), done.err
+
+
+def answers_to_one_prompt(workspace):
+    outputs = {"a": "good", "b": "bad"}
+    add_run(workspace, "r", [result(i, input="Fix it.", output=o) for i, o in outputs.items()])
+
+
+def test_results_that_share_a_prompt_are_trials_of_one_task(workspace, cli):
+    add_judge(workspace)
+    answers_to_one_prompt(workspace)
+    done = cli("grade", "r", "--judge", "rules")
+    assert done.code == 0
+    assert "b, done: The judge failed it" in done.text
+    assert [task["results"] for task in cli("grade", "r", "--json").json["tasks"]] == [["a", "b"]]
+
+
+def test_a_regression_task_is_not_hidden_by_another_with_its_prompt(workspace, cli):
+    answers_to_one_prompt(workspace)
+    tasks = [
+        {"id": "a", "prompt": "Fix it."},
+        {"id": "b", "prompt": "Fix it.", "kind": "regression"},
+    ]
+    suite(workspace, tasks=tasks, defaults={"graders": [{"contains": "good"}]})
+    assert cli("grade", "r", "--suite", "s").code == 1

@@ -1,7 +1,7 @@
 """A run's grade, from what is stored."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from judgetrust.grading.corrected import Corrector, DimensionGrade
@@ -89,7 +89,8 @@ def stored_grade(store: Store, run: StoredRun) -> Grade | None:
 def grade_of(settler: Settler) -> Grade:
     run = settler.run
     trials = sorted(settler.trials(), key=lambda each: (each.task, each.trial, each.result))
-    tasks = [_task_grade(each, settler.plan) for each in by_task(run, trials).values()]
+    grouped = by_task(run, trials, named=settler.plan.tasks)
+    tasks = [_task_grade(each, settler.plan) for each in grouped.values()]
     outcomes = Counter(trial.outcome for trial in trials)
     corrector = Corrector(settler, trials)
     corrected = corrector.whole_trials()
@@ -119,11 +120,15 @@ def grade_of(settler: Settler) -> Grade:
     )
 
 
-def by_task(run: StoredRun, trials: Iterable[TrialGrade]) -> dict[str, list[TrialGrade]]:
+def by_task(
+    run: StoredRun, trials: Iterable[TrialGrade], *, named: Container[str] = ()
+) -> dict[str, list[TrialGrade]]:
+    """The tasks that a suite has `named` stay apart, even where they share a prompt."""
     entries = run.entries()
     found: dict[str, list[TrialGrade]] = {}
     for trial in trials:
-        found.setdefault(entries[trial.result].task_key, []).append(trial)
+        key = trial.task if trial.task in named else entries[trial.result].task_key
+        found.setdefault(key, []).append(trial)
     return found
 
 
@@ -157,6 +162,7 @@ def _task_grade(trials: Sequence[TrialGrade], plan: Plan) -> TaskGrade:
         task=trials[0].task,
         kind=own.kind,
         tags=own.tags,
+        results=tuple(trial.result for trial in trials),
         trials=len(trials),
         passes=outcomes["pass"] + outcomes["provisional"],
         outcomes=dict(outcomes),

@@ -18,6 +18,8 @@ class TaskGrade:
     task: str
     kind: str
     tags: tuple[str, ...]
+    # Their ids. Results that name no task are one task if they share a prompt.
+    results: tuple[str, ...]
     trials: int
     # Provisional passes too.
     passes: int

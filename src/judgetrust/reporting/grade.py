@@ -165,9 +165,10 @@ def _tasks(grade: Grade) -> list[Block]:
     if not shown:
         return []
     unpassed_trials: dict[str, list[TrialGrade]] = {task.task: [] for task in shown}
+    task_of = {result: task.task for task in shown for result in task.results}
     for trial in grade.trials:
-        if trial.task in unpassed_trials and trial.outcome not in PASSING:
-            unpassed_trials[trial.task].append(trial)
+        if trial.result in task_of and trial.outcome not in PASSING:
+            unpassed_trials[task_of[trial.result]].append(trial)
     examples = {
         task: min(trials, key=lambda each: (each.outcome != "error", _rests_on_the_judge(each)))
         for task, trials in unpassed_trials.items()
