@@ -1,7 +1,6 @@
 """Runs a command in a process of its own, and strikes at one of its writes to the workspace."""
 
 import errno
-import multiprocessing
 import os
 import signal
 import sys
@@ -10,17 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judgetrust.cli.main import main
-
-_processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(
-    [
-        __name__,
-        "judgetrust.api.workspace",
-        "judgetrust.reporting.terminal",
-        "numpy.random",
-        "altair",
-    ]
-)
+from tests.processes import forks
 
 
 @dataclass
@@ -32,9 +21,9 @@ class Outcome:
 
 def sabotaged(root, command, *, strike=None, at=0):
     """`strike` is "kill" or "full disk", and comes just before write number `at`."""
-    writes = _processes.Value("i", 0, lock=False)
+    writes = forks.Value("i", 0, lock=False)
     with tempfile.NamedTemporaryFile() as log:
-        child = _processes.Process(target=_run, args=(root, command, strike, at, writes, log.name))
+        child = forks.Process(target=_run, args=(root, command, strike, at, writes, log.name))
         child.start()
         child.join()
         return Outcome(child.exitcode, Path(log.name).read_text(encoding="utf-8"), writes.value)

@@ -72,10 +72,15 @@ def test_nothing_is_lost_and_a_second_try_finishes_the_job(template, tmp_path, c
     assert (clean.code, clean.errors) == (0, "")
     assert after > before
 
+    landed = 0
     for at in sorted({1 + clean.writes * n // (STRIKES + 1) for n in range(1, STRIKES + 1)}):
         for strike in ("kill", "full disk"):
             root = shutil.copytree(template, tmp_path / f"{strike} {at}")
             struck = sabotaged(root, command, strike=strike, at=at)
+            # Verdicts are written in batches, so how many writes there are depends on timing.
+            if struck.writes < at:
+                continue
+            landed += 1
             Workspace(root)
             if strike == "kill":
                 assert struck.code == -signal.SIGKILL
@@ -86,5 +91,9 @@ def test_nothing_is_lost_and_a_second_try_finishes_the_job(template, tmp_path, c
             assert contents(root) >= before
             if command in ALL_OR_NOTHING:
                 assert contents(root) in (before, after)
-            assert sabotaged(root, command).code == 0
+            again = sabotaged(root, command)
+            if "grade it again" in again.errors:
+                again = sabotaged(root, "grade trial")
+            assert again.code == 0
             assert not after - contents(root)
+    assert landed

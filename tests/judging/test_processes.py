@@ -3,23 +3,14 @@
 import os
 import random
 import signal
-import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
 from hashlib import sha256
-from multiprocessing import get_context
-
-import pytest
 
 from tests.fake_api import Drop, Fault, Hang, Reply
 from tests.judging.scene import command_in, says
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-
-# Each process is forked from one that has the SDKs loaded, which saves seconds a time.
-forks = get_context("forkserver" if sys.platform != "win32" else None)
-forks.set_forkserver_preload(["judgetrust.judging.providers.claude", "genai_prices.data"])
+from tests.processes import forks
 
 
 @contextmanager

@@ -1,0 +1,17 @@
+"""Real processes for tests that kill them, forked from one that has the slow imports done."""
+
+from multiprocessing import get_context
+
+forks = get_context("forkserver")
+# There is one fork server to a test process, so there must be one list.
+forks.set_forkserver_preload(
+    [
+        "altair",
+        "genai_prices.data",
+        "judgetrust.api.workspace",
+        "judgetrust.cli.main",
+        "judgetrust.judging.providers.claude",
+        "judgetrust.reporting.terminal",
+        "numpy.random",
+    ]
+)
