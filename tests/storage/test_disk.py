@@ -129,3 +129,13 @@ def test_a_full_disk_keeps_the_old_file_and_names_it(tmp_path, monkeypatch):
     assert [(file.name, file.read_bytes()) for file in tmp_path.glob("*json*")] == [
         (path.name, b"old")
     ]
+
+
+def test_a_record_checked_out_with_crlf_is_rewritten_only_when_it_changes(tmp_path):
+    disk, path = Disk(tmp_path), tmp_path / "record.json"
+    checked_out = b'{\r\n  "text": "a"\r\n}\r\n'
+    path.write_bytes(checked_out)
+    disk.replace_record(path, Line("a"))
+    assert path.read_bytes() == checked_out
+    disk.replace_record(path, Line("b"))
+    assert json.loads(path.read_bytes()) == {"text": "b"}

@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 
 import pytest
 
@@ -60,3 +61,11 @@ def test_a_renamed_run_folder_is_explained(workspace):
     add_run(workspace, "r", 1).folder.rename(workspace.root / "runs" / "other")
     with pytest.raises(JudgetrustError, match="rename the folder back to r"):
         workspace.store.runs()
+
+
+@pytest.mark.parametrize("log", ["failures.jsonl", "labels/a.jsonl", "runs/r/verdicts/j.jsonl"])
+def test_git_merges_a_new_workspaces_logs_by_keeping_both_sides(tmp_path, log):
+    Workspace.init(tmp_path)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    merge = subprocess.check_output(["git", "check-attr", "merge", log], cwd=tmp_path, text=True)
+    assert merge.split()[-1] == "union"

@@ -58,7 +58,10 @@ class Disk:
                 write_atomically(path, [content])
 
     def replace_record(self, path: Path, record: object) -> None:
-        self.replace(path, pretty_json(record))
+        content = pretty_json(record)
+        # Git may have checked the file out with Windows line endings.
+        if not _holds(path, content.replace(b"\n", b"\r\n")):
+            self.replace(path, content)
 
     @contextmanager
     def transaction(self) -> Iterator["Transaction"]:
