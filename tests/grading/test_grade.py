@@ -363,3 +363,11 @@ def test_a_regression_task_is_not_hidden_by_another_with_its_prompt(workspace, c
     ]
     suite(workspace, tasks=tasks, defaults={"graders": [{"contains": "good"}]})
     assert cli("grade", "r", "--suite", "s").code == 1
+
+
+def test_json_cannot_steer_a_terminal_and_loses_nothing(workspace, cli):
+    name = "a\x1b[2J \x9b2J \u202e \u2066 第三 \\\x9b"
+    give_verdicts(workspace, add_run(workspace, "r", [result(name)]), "old", {name: "yes"})
+    done = cli("grade", "r", "--json")
+    assert not set(done.out) & set("\x1b\x9b\u202e\u2066")
+    assert done.json["trials"][0]["result"] == name

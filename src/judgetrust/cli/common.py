@@ -1,5 +1,6 @@
 """What the commands share. Nothing heavy is imported until one of them runs."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ JudgeOption = Annotated[str, typer.Option("--judge", metavar="NAME", help="The j
 
 _SECONDS_BEFORE_A_BAR = 0.5
 _SECONDS_BETWEEN_LOG_LINES = 5
+# C1 controls and changes of text direction, in UTF-8. JSON allows them unescaped.
+_STEERS_A_TERMINAL = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")
 
 
 def workspace() -> "Workspace":
@@ -51,8 +54,9 @@ def show(view: "View", as_json: bool, *, ok: bool = True) -> None:
 def print_json(value: object) -> None:
     import msgspec
 
+    encoded = msgspec.json.format(msgspec.json.encode(value), indent=2)
     # As bytes: JSON is UTF-8, whatever the locale.
-    typer.echo(msgspec.json.format(msgspec.json.encode(value), indent=2))
+    typer.echo(_STEERS_A_TERMINAL.sub(lambda found: b"\\u%04x" % ord(found[0].decode()), encoded))
 
 
 @contextmanager
