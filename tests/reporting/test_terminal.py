@@ -17,3 +17,8 @@ def test_a_suggested_command_is_safe_to_paste():
 
 def test_rounding_never_hides_an_error():
     assert [words.percent(share) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
+
+
+def test_an_empty_column_does_not_break_a_name_in_two():
+    table = Table(["Task", "Reference", ""], [["add-pagination", "pass", ""]])
+    assert "add-pagination" in plain_text([table])

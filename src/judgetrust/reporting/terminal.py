@@ -102,7 +102,8 @@ def _table(block: Table, width: int) -> RichTable:
     for name, cell in zip(names, cells, strict=True):
         # Where room is short, wrap the headings before the names and figures under them.
         most = max([cell, 1, *map(len, name.split())]) if cramped else None
-        table.add_column(_text(name), overflow="fold", max_width=most)
+        # Rich measures an empty column as nothing, and then takes its room from another.
+        table.add_column(_text(name), overflow="fold", min_width=1, max_width=most)
     for row in rows:
         table.add_row(*row)
     return table
