@@ -9,7 +9,7 @@ from judgetrust.records.history import Probe
 from judgetrust.reporting.blocks import Bullets, Text
 from judgetrust.reporting.report.comment import markdown_comment
 from judgetrust.reporting.report.outline import Answer, Outline, Section
-from tests.builders import add_run, give_verdicts, label, result
+from tests.builders import add_run, give_verdicts, label, result, write
 from tests.calibration.scenes import define_judge, flawless, part, truth
 from tests.reporting.test_html import HOSTILE, Page
 
@@ -166,3 +166,17 @@ def test_a_models_labels_on_another_run_are_owned_up_to(workspace):
     report = workspace.report("nightly")
     assert report.verdict.startswith("Use the judge j.")
     assert "The labels are model-labelled" in report.notes[0]
+
+
+def test_trust_for_some_tasks_is_said_also_beside_an_unproven_dimension(workspace, cli):
+    define_judge(workspace)
+    write(workspace, "rubrics/r.yaml", "dimensions: {done: {question: A}, kind: {question: B}}")
+    trials = [result(f"r{n}", task=f"t{n % 5}", trial=n // 5) for n in range(60)]
+    run = add_run(workspace, "r", trials)
+    for dimension in ("done", "kind"):
+        give_verdicts(workspace, run, "j", truth(run), dimension=dimension)
+    label(workspace, run, truth(run))
+    workspace.calibrate()
+    said = cli("report").text
+    assert "Use the judge j for done" in said
+    assert "for the labelled tasks only" in said

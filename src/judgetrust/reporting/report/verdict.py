@@ -33,6 +33,8 @@ def answer(choices: Sequence[Choice]) -> Answer:
         return Answer([f"Do not rely on {whom}."], "bad")
     if trusted:
         sentences = [f"Use the judge {_who(trusted, name_dimensions=True)}."]
+        if any(each.best.scope == "tasks" for each in trusted):
+            sentences.append(_reach(trusted))
         if unproven:
             is_same = len({each.best.judge for each in trusted + unproven}) == 1
             bet = "It is not trusted yet" if is_same else "No judge is trusted yet"
