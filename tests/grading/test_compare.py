@@ -55,3 +55,16 @@ def test_a_task_with_another_prompt_is_another_task(workspace):
     graded(workspace, "new", {"a": "yes"}, input="Something easier.")
     with pytest.raises(JudgetrustError, match="another prompt"):
         workspace.compare("old", "new", common=True)
+
+
+def test_tasks_that_got_worse_are_counted_beside_the_fixed_ones(workspace, cli):
+    suite(workspace, defaults={"graders": [{"contains": "yes"}]})
+    for name, passes in {"old": {"a": 2, "b": 2}, "new": {"a": 3, "b": 1}}.items():
+        trials = [
+            result(f"{task}{n}", task=task, trial=n, output="yes" if n < count else "no")
+            for task, count in passes.items()
+            for n in range(3)
+        ]
+        add_run(workspace, name, trials)
+        workspace.grade(name, suite="s")
+    assert "1 task fixed, 0 broken, 0 better, 1 worse" in cli("compare", "old", "new").text

@@ -33,6 +33,9 @@ def describe_comparison(found: RunComparison) -> list[Block]:
     if changed := sorted((t for t in found.tasks if t.difference), key=lambda t: t.difference):
         rows = [_row(task, found) for task in changed[:_MOST_ROWS]]
         title = f"{counted(len(found.fixed), 'task')} fixed, {len(found.broken):,} broken"
+        if partly := len(changed) - len(found.fixed) - len(found.broken):
+            worse = sum(task.difference < 0 for task in changed) - len(found.broken)
+            title += f", {partly - worse:,} better, {worse:,} worse"
         blocks += [Heading(title), Table(["Task", found.before, found.after, ""], rows)]
         if rest := len(changed) - len(rows):
             blocks.append(Text(f"And {rest:,} more. --json lists every task.", "quiet"))
