@@ -4,7 +4,7 @@ import pytest
 
 from judgetrust.judging.judges import load_judge
 from judgetrust.records.history import DriftCheck, Probe
-from tests.builders import give_verdicts, label
+from tests.builders import add_run, give_verdicts, label, write
 from tests.calibration.scenes import define_judge, flawless, part, truth
 
 
@@ -161,3 +161,21 @@ def test_loosened_limits_and_a_models_labels_are_owned_up_to(workspace):
     label(workspace, run, truth(run), made_by="model")
     limits, labels = workspace.gate("j").notes
     assert ("false_done 0.6" in limits, "model-labelled" in labels) == (True, True)
+
+
+def test_an_unlabelled_dimension_comes_before_one_that_lacks_results(workspace, cli):
+    define_judge(workspace)
+    write(workspace, "rubrics/r.yaml", "dimensions: {done: {question: A}, kind: {question: B}}")
+    run = add_run(workspace, "r", 6)
+    for dimension in ("done", "kind"):
+        give_verdicts(workspace, run, "j", truth(run), dimension=dimension)
+    label(workspace, run, truth(run))
+    workspace.calibrate()
+    assert "Next: judgetrust label r" in cli("gate", "--judge", "j").text
+
+
+def test_no_figures_are_said_to_rest_on_tuning_labels_before_there_are_any(workspace, run):
+    define_judge(workspace, question="Is it all done?")
+    assert "These figures" not in str(workspace.calibrate())
+    give_verdicts(workspace, run, "j", truth(run))
+    assert "These figures rest on 30 tuning labels" in str(workspace.calibrate())

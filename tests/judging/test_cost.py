@@ -65,6 +65,13 @@ def test_max_cost_stops_under_the_limit_and_can_be_resumed(scene, api, cli, limi
     done = cli("judge", "r", "--judge", "j", "--max-cost", limit, "--json")
     assert (done.code, done.json["errors"]) == (1, 0)
     assert "limit" in done.json["stopped"]
+    assert "Raise it" not in done.json["stopped"]
     assert limit - 0.02 < done.json["cost"]["usd"] <= limit
     assert scene.judge().complete
     assert api.bill.calls == 30
+
+
+def test_a_limit_that_allows_no_call_says_to_raise_it(scene, api, cli):
+    scene.rubric("a")
+    scene.run(long_results(2))
+    assert "Raise it" in cli("judge", "r", "--judge", "j", "--max-cost", 0.0001).text

@@ -121,7 +121,7 @@ def _label_notes(comparison: Comparison, tuning: int) -> list[str]:
         notes.append(
             f"{counted(picked, 'hand-picked label')}: among the disagreements, but in no figure."
         )
-    if tuning:
+    if tuning and comparison.is_judged:
         notes.append(
             f"These figures rest on {counted(tuning, 'tuning label')}: some judge's verdicts "
             "on them were shown before this version was written, so they may flatter it. Only "

@@ -24,7 +24,8 @@ class Budget:
 
     @property
     def why_stopped(self) -> str:
-        return f"The next call could have taken the cost past the limit of ${self.limit:g}."
+        why = f"The next call could have taken the cost past the limit of ${self.limit:g}."
+        return why if self.spent or self._reserved else f"{why} Raise it to get further."
 
     def fits(self, usd: float) -> bool:
         return self.spent + sum(self._reserved) + usd <= self.limit

@@ -18,14 +18,19 @@ def describe_gate(outcome: GateOutcome) -> list[Block]:
         lead = Text("Gate passed, with unproven judges allowed.", "warn")
     else:
         lead = Text("Gate passed: trusted at today's fingerprint.", "good")
-    # More labels are wasted on a judge that has to change anyway.
-    worst = min(failed or unproven or outcome.checks, key=lambda check: check.status == "unproven")
+    worst = min(failed or unproven or outcome.checks, key=_can_wait)
     return [
         lead,
         Table(["Judge", "Dimension", "Status", "Why"], rows),
         *([Bullets(outcome.notes)] if outcome.notes else []),
         NextStep(_next_step(worst)),
     ]
+
+
+def _can_wait(check: GateCheck) -> tuple[bool, bool]:
+    """Labels are wasted on a judge that has to change, and results at hand come before new ones."""
+    lacks_results = check.remedy is not None and check.remedy.step == "add_results"
+    return check.status == "unproven", lacks_results
 
 
 def _tone(check: GateCheck) -> Tone:

@@ -34,7 +34,7 @@ def choose_anchors(runs: Sequence[StoredRun], judge: Judge, count: int) -> list[
     if len(chosen) < FEWEST_ANCHORS:
         raise JudgetrustError(
             f"Drift needs {FEWEST_ANCHORS} different results as anchors, and {ADVISED_ANCHORS} are "
-            f"advised. There are only {counted(len(chosen), 'result')} to choose from. Add more "
+            f"advised. It has only {counted(len(chosen), 'result')} to choose from. Add more "
             "with `judgetrust import results`; they need no labels."
         )
     return list(chosen.values())
