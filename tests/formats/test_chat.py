@@ -1,9 +1,14 @@
 import msgspec
 import pytest
 
-from judgetrust.formats.chat import read_transcript
+from judgetrust.formats.results import result_from
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.transcript import Image, Message, ToolCall
+
+
+def read_transcript(messages, source="chat"):
+    return result_from({"id": "a", "transcript": messages}, source=source).transcript
+
 
 CALL = ToolCall(name="ls", id="c1", arguments={"path": "."})
 EXPECTED = (

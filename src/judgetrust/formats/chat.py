@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, cast, get_args
@@ -10,7 +10,7 @@ from typing import Any, cast, get_args
 import msgspec
 
 from judgetrust.formats.cells import BadValueError, name_of, number_of, text_of
-from judgetrust.formats.documents import parse_json, plain
+from judgetrust.formats.documents import parse_json
 from judgetrust.records.errors import JudgetrustError, quoted
 from judgetrust.records.transcript import Image, ImageType, Message, Role, ToolCall
 
@@ -27,16 +27,8 @@ _CALLS = ("tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "function_
 _DATA_URL = re.compile(r"data:([\w/+.-]+);base64,(.*)", re.DOTALL)
 
 
-def read_transcript(messages: Iterable[Any], *, source: str = "") -> tuple[Message, ...]:
-    """Messages from dicts, or from the SDKs' own objects."""
-    try:
-        return messages_in(plain(list(messages)))
-    except BadValueError as error:
-        raise JudgetrustError(f"{source or 'The transcript'}: {error}") from None
-
-
 def messages_in(items: Sequence[Any]) -> tuple[Message, ...]:
-    """As `read_transcript`, for values that came from JSON."""
+    """Messages from the values of a JSON list, in any of the shapes that we know."""
     found: list[Message] = []
     for number, item in enumerate(items, 1):
         try:

@@ -13,6 +13,7 @@ STARTER = (
     "rubrics/research.yaml",
     "rubrics/support.yaml",
     "judges/claude.yaml",
+    ".gitattributes",
     "labels/.gitattributes",
     "judges/.gitattributes",
     "runs/.gitattributes",
@@ -28,10 +29,6 @@ EXAMPLE = (
     "runs/example",
     "suites/example",
 )
-_ROOT_ATTRIBUTES = b"""\
-# The failure log is append-only, so a merge keeps the lines of both branches.
-/failures.jsonl merge=union
-"""
 
 
 def create_workspace(root: Path, *, example: bool) -> list[str]:
@@ -48,11 +45,10 @@ def create_workspace(root: Path, *, example: bool) -> list[str]:
                 if file.is_file() and "__pycache__" not in file.relative_to(source).parts:
                     transaction.write(root / file.relative_to(source), [file.read_bytes()])
             added.append(name)
-        generated = {schema_path(kind): schema_json(kind) for kind in MODELS}
-        for name, content in (generated | {".gitattributes": _ROOT_ATTRIBUTES}).items():
-            if not (root / name).exists():
-                transaction.write(root / name, [content])
-                added.append(name)
+        for kind in MODELS:
+            if not (root / schema_path(kind)).exists():
+                transaction.write(root / schema_path(kind), [schema_json(kind)])
+                added.append(schema_path(kind))
     for folder in ("suites", "reports"):
         (root / folder).mkdir(exist_ok=True)
     return added
