@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 
+from judgetrust.records.settings import Settings
 from judgetrust.reporting.blocks import Block
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class View(ABC):
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         # Through JSON, so that tuples become lists and nothing is NaN.
-        found: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        found: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self, enc_hook=_plain))
         return found
 
     def to_frame(self) -> "pd.DataFrame":
@@ -53,7 +54,11 @@ def frame_of(rows: Sequence[object]) -> "pd.DataFrame":
     """Records as a DataFrame. An estimate becomes `name`, `name_low` and `name_high`."""
     import pandas as pd
 
-    flat = pd.json_normalize(msgspec.to_builtins(rows), sep="_")
+    flat = pd.json_normalize(msgspec.to_builtins(rows, enc_hook=_plain), sep="_")
     for column in [name for name in flat.columns if name.endswith("_value")]:
         flat[column.removesuffix("_value")] = flat.pop(column)
     return flat
+
+
+def _plain(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump()
