@@ -4,6 +4,7 @@ import pytest
 
 from judgetrust.records.run import RunChecks
 from judgetrust.reporting.blocks import Chart
+from judgetrust.storage.anchors import StoredAnchors
 from tests.builders import add_run, label, result, write
 from tests.fake_api import FakeAPI, Reply, filled
 
@@ -157,3 +158,16 @@ def test_refusals(watched, cli):
     write(watched, "judges/j.yaml", "rubric: r")
     refused = cli(*DRIFT)
     assert (refused.code, "--against" in refused.err) == (2, True)
+
+
+@pytest.mark.parametrize(("judged", "other"), [("pairs", "singles"), ("singles", "pairs")])
+def test_anchors_are_of_the_kind_that_the_judge_is_used_on(workspace, judged, other):
+    write(workspace, "rubrics/r.yaml", RUBRIC)
+    write(workspace, "judges/j.yaml", "{rubric: r, python: 'judges/j.py:decide'}")
+    write(workspace, "judges/j.py", SOURCE)
+    fields = {"pairs": {"output": "", "output_1": "A", "output_2": "B"}, "singles": {}}
+    for name, kind in ((judged, judged), ("more", judged), (other, other)):
+        add_run(workspace, name, [result(f"{name}{n}", **fields[kind]) for n in range(30)])
+    workspace.judge(judged, "j")
+    workspace.drift("j")
+    assert {each.run for each in StoredAnchors(workspace.store, "j").anchors()} == {judged, "more"}

@@ -1,7 +1,7 @@
 """Chooses the results that a judge is checked on from then on."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import zip_longest
 
 from judgetrust.calibration.drift.change import FEWEST_ANCHORS
 from judgetrust.calibration.sample import Population
@@ -25,9 +25,8 @@ def choose_anchors(runs: Sequence[StoredRun], judge: Judge, count: int) -> list[
             f"--anchors is {count}, but drift cannot be seen on fewer than {FEWEST_ANCHORS}. "
             f"{ADVISED_ANCHORS} is advised."
         )
-    ordered = sorted(runs, key=lambda run: run.verdicts_path(judge.name).exists())[::-1]
     chosen: dict[str, Anchor] = {}
-    for anchor in chain.from_iterable(_candidates(run, judge) for run in ordered):
+    for anchor in _suitable(runs, judge):
         chosen.setdefault(anchor.key, anchor)
         if len(chosen) == count:
             break
@@ -38,6 +37,18 @@ def choose_anchors(runs: Sequence[StoredRun], judge: Judge, count: int) -> list[
             "with `judgetrust import results`; they need no labels."
         )
     return list(chosen.values())
+
+
+def _suitable(runs: Sequence[StoredRun], judge: Judge) -> Iterator[Anchor]:
+    """Runs that it never judged give pairs only to a judge of pairs, and the reverse."""
+    judged = [run for run in runs if run.verdicts_path(judge.name).exists()]
+    kinds: set[bool] = set()
+    for run in reversed(judged):
+        for anchor in _candidates(run, judge):
+            kinds.add(anchor.result.is_pair)
+            yield anchor
+    for run in reversed([run for run in runs if run not in judged]):
+        yield from (a for a in _candidates(run, judge) if not kinds or a.result.is_pair in kinds)
 
 
 def _candidates(run: StoredRun, judge: Judge) -> Iterator[Anchor]:
