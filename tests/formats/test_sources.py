@@ -250,3 +250,15 @@ def test_a_log_with_any_one_value_wrong_is_read_or_refused(tmp_path, name, log):
             assert all(as_text(found.result) for found in found_in(save(tmp_path / name, broken)))
         except JudgetrustError as error:
             assert name in str(error)
+
+
+def test_an_older_inspect_log_leaves_out_the_graders_tokens(workspace, tmp_path):
+    def call(tokens):
+        return {"event": "model", "output": {"usage": {"input_tokens": tokens}}}
+
+    step = {"event": "step", "type": "scorer"}
+    events = [call(20), step | {"action": "begin"}, call(700), step | {"action": "end"}]
+    spent = {"events": events, "model_usage": {"m": {"input_tokens": 720}}}
+    path = logs.save_eval(tmp_path / "a.eval", [logs.inspect_sample(1, 1, match="C") | spent])
+    workspace.import_results(path, "r")
+    assert list(workspace.results("r").input_tokens) == [20]

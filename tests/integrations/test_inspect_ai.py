@@ -9,7 +9,10 @@ from inspect_ai.model import (
     ContentReasoning,
     ContentText,
     ModelOutput,
+    ModelUsage,
+    get_model,
 )
+from inspect_ai.scorer import model_graded_qa
 from inspect_ai.solver import solver
 from inspect_ai.tool import ToolCall, ToolCallError
 
@@ -98,3 +101,19 @@ def test_the_scorer_sees_what_an_import_of_the_log_sees(judges, api, monkeypatch
     (request,) = api.requests
     assert all(text in request.text for text in ("make test", "timed out", "the-target", "B) y"))
     assert "private-thought" not in request.text
+
+
+def test_an_imported_log_leaves_out_the_graders_tokens(workspace, tmp_path):
+    def reply(text, tokens):
+        output = ModelOutput.from_content("mockllm/model", text)
+        output.usage = ModelUsage(input_tokens=tokens, output_tokens=tokens // 10)
+        return output
+
+    # The agent's model grades too, so the totals by model cannot tell them apart.
+    model = get_model("mockllm/model", custom_outputs=[reply("4", 20), reply("GRADE: C", 700)])
+    task = Task(dataset=[Sample(input="2 + 2?", target="4")], scorer=model_graded_qa())
+    (log,) = eval(task, model=model, log_dir=str(tmp_path / "logs"), display="none")
+    assert log.samples[0].model_usage["mockllm/model"].input_tokens == 720
+    workspace.import_results(log.location, "r")
+    (found,) = workspace.store.run("r").results()
+    assert (found.usage.input_tokens, found.usage.output_tokens) == (20, 2)

@@ -64,7 +64,16 @@ class _Score(msgspec.Struct):
 
 
 class _Event(msgspec.Struct):
+    event: Any = None
     type: Any = None
+    # A span's own id, and the span that an event is in.
+    id: Any = None
+    parent_id: Any = None
+    span_id: Any = None
+    # Older logs have steps that begin and end, in place of spans.
+    action: Any = None
+    cache: Any = None
+    output: Any = None
 
 
 class _Sample(msgspec.Struct):
@@ -170,7 +179,7 @@ def _found(
     completion = text_of(_resolved(sample.output.get("completion"), sample.attachments))
     error = text_of((sample.error or {}).get("message"))
     late_error = error if error and sample.reached_scoring else ""
-    usages = sample.model_usage.values()
+    usages = _agent_usages(sample)
     result = Result(
         id=id_,
         task=f"{spec.task}/{sample.id}",
@@ -194,6 +203,24 @@ def _found(
     ]
     same_as = (spec.run_id, spec.task_id, sample.id, sample.epoch) if spec.run_id else None
     return Found(place, result, ratings, same_as)
+
+
+def _agent_usages(sample: _Sample) -> list[dict[str, Any]]:
+    """A sample's totals include what its scorers spent. Only its events tell the two apart."""
+    scoring_spans: list[object] = []
+    in_scoring_step = False
+    agent, scorers = list[Any](), list[Any]()
+    for event in sample.events:
+        if event.event == "span_begin":
+            if event.type == "scorer" or event.parent_id in scoring_spans:
+                scoring_spans.append(event.id)
+        elif event.event == "step" and event.type == "scorer":
+            in_scoring_step = event.action == "begin"
+        elif event.event == "model" and event.cache != "read" and has_keys(event.output, "usage"):
+            is_scoring = in_scoring_step or event.span_id in scoring_spans
+            (scorers if is_scoring else agent).append(event.output["usage"])
+    usages = agent if scorers else sample.model_usage.values()
+    return [usage for usage in usages if isinstance(usage, dict)]
 
 
 def _with_scorer_errors(samples: Iterable[Found]) -> Iterator[Found]:
