@@ -149,3 +149,15 @@ def test_bad_input_exits_2_and_changes_nothing(workspace, bring, text, options, 
     assert done.code == 2
     assert message in done.err
     assert snapshot(workspace) == before
+
+
+def test_an_overwriting_import_is_complete_the_first_time(workspace, run, bring):
+    builders.label(workspace, run, {"a": "yes"}, labeler="kim")
+    builders.give_verdicts(workspace, run, "old", {"a": "no"})
+    workspace.calibrate()
+    builders.label(workspace, run, {"a": "no"}, labeler="kim")
+    again = (LONG + "a,done,kim,yes\n", "--overwrite", "--random")
+    assert bring(*again).code == 0
+    before = snapshot(workspace)
+    assert bring(*again).code == 0
+    assert (snapshot(workspace), stored(workspace, "label")) == (before, [("yes",)])

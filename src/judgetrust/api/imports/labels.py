@@ -64,13 +64,14 @@ def stage_labels(
         history = histories.get(key, [])
         same = [old for old in history if old.answer == label.answer]
         stands = bool(same) and history[-1].answer == label.answer
+        if same:
+            marked += _with_new_marks(same, label)
         if not same or (options.overwrite and not stands):
             new.append(label)
             tally.changed += bool(history)
             continue
         tally.unchanged += 1
         outdated += not stands
-        marked += _with_new_marks(same, label)
     tally.new = len(new) - tally.changed
     bound = bind_labels(target.store, target.run, new)
     late = sum(not label.blind for labels in bound.values() for label in labels)
