@@ -28,6 +28,8 @@ class RunCalibration:
     labellers: list[LabellerAgreement]
     # The judges that can be asked again, as opposed to recorded ones.
     live_judges: list[str]
+    # Code checks that have verdicts and no labels, so that there is nothing to say of them.
+    unlabelled_checks: list[str]
     notes: list[str]
 
 
@@ -51,6 +53,7 @@ def calibrate_run(
     assessor = Assessor(evidence)
     calibrations: list[Calibration] = []
     disagreements: list[Disagreement] = []
+    unlabelled_checks: list[str] = []
     for done, judge in enumerate(judges):
         progress(done, len(judges))
         assessments = assessor.assess(judge, also=run)
@@ -58,9 +61,11 @@ def calibrate_run(
             name: assessment.comparisons[run.name]
             for name, assessment in assessments.items()
             if run.name in assessment.comparisons
-            # Most code checks have no labels, and need none.
-            and (judge.kind != "code" or assessment.comparisons[run.name].rows)
         }
+        if judge.kind == "code":
+            # Most code checks have no labels, and need none.
+            unlabelled_checks = [n for n, c in comparisons.items() if c.is_judged and not c.rows]
+            comparisons = {name: each for name, each in comparisons.items() if each.rows}
         calibrations += [calibration_on(run.name, judge, assessments[name]) for name in comparisons]
         if reveal:
             disagreements += find_disagreements(run, judge, comparisons.values())
@@ -75,6 +80,7 @@ def calibrate_run(
         disagreements=worst_first(disagreements),
         labellers=[agreement for agreement in agreements if agreement],
         live_judges=[judge.name for judge in judges if judge.is_watched],
+        unlabelled_checks=unlabelled_checks,
         notes=_notes(run, evidence, dimensions),
     )
 

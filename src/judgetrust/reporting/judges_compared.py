@@ -7,6 +7,7 @@ from judgetrust.calibration.between_labellers import LabellerAgreement
 from judgetrust.calibration.calibrate import RunCalibration
 from judgetrust.calibration.disagreements import KINDS, Disagreement
 from judgetrust.calibration.summary import Calibration
+from judgetrust.records.errors import listed
 from judgetrust.records.text import counted, one_line
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Heading, NextStep, Table, Text
@@ -27,12 +28,21 @@ def describe_run_calibration(found: RunCalibration, *, disagreements: int = 8) -
     if notes := [*found.notes, *shared]:
         blocks.append(Bullets(notes))
     if not found.calibrations:
-        blocks.append(Text("No judge has given verdicts on this run yet."))
+        blocks.append(Text(nothing_to_compare(found)))
     blocks += describe_calibrations(found.calibrations, said=frozenset(shared))
     for agreement in found.labellers:
         blocks += describe_labellers(agreement)
     blocks += describe_disagreements(found.disagreements, disagreements)
     return [*blocks, NextStep(next_step(found))]
+
+
+def nothing_to_compare(found: RunCalibration) -> str:
+    if not found.unlabelled_checks:
+        return "No judge has given verdicts on this run yet."
+    return (
+        f"The code checks ({listed(found.unlabelled_checks, 5)}) have no labels to be compared "
+        "with. They need none; to test one, label the run on a dimension of the same name."
+    )
 
 
 def shared_notes(calibrations: Sequence[Calibration]) -> list[str]:
@@ -158,6 +168,8 @@ def describe_disagreements(disagreements: Sequence[Disagreement], most: int) -> 
 
 def next_step(found: RunCalibration, *, offer_report: bool = True) -> str:
     run = found.run
+    if not found.calibrations and found.unlabelled_checks:
+        return words.command("import", "labels", "FILE", "--run", run)
     if not found.calibrations:
         ask = words.command("judge", run, "--judge", "NAME")
         return f"{ask}, or {words.command('import', 'verdicts', 'FILE', '--run', run)}"

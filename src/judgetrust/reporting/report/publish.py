@@ -13,11 +13,11 @@ from judgetrust.records.progress import Progress, no_progress
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Bullets, NextStep, Text
-from judgetrust.reporting.judges_compared import next_step, shared_notes
+from judgetrust.reporting.judges_compared import next_step, nothing_to_compare, shared_notes
 from judgetrust.reporting.report import cases, checks, figures, verdict
 from judgetrust.reporting.report.choice import Choice, choose
 from judgetrust.reporting.report.comment import markdown_comment
-from judgetrust.reporting.report.outline import SIGNATURE, Outline, Part
+from judgetrust.reporting.report.outline import Answer, SIGNATURE, Outline, Part
 from judgetrust.reporting.report.page import html_page
 from judgetrust.reporting.report.report import Recommendation, Report
 from judgetrust.storage.names import file_stem
@@ -100,7 +100,7 @@ def _outline(
         scope=f"{counted(len(run.entries()), 'result')}, {labelled:,} labelled; "
         f"{counted(len(judges), 'judge')} on {counted(len(choices), 'dimension')}.",
         cautions=cautions,
-        answer=verdict.answer(choices),
+        answer=verdict.answer(choices) if choices else Answer([nothing_to_compare(found)], "warn"),
         reasons=[*reasons, NextStep(_next_step(store, found, choices, judges))],
         sections=[section for section in sections if section.parts],
     )

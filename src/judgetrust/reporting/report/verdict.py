@@ -16,8 +16,6 @@ MOST_DIMENSIONS = 8
 
 
 def answer(choices: Sequence[Choice]) -> Answer:
-    if not choices:
-        return Answer(["No judge has given verdicts on this run yet."], "warn")
     if not any(each.is_measured for each in choices):
         lack = "No result has both a label and a verdict from today's judge."
         return Answer(["No judge is trusted yet.", lack], "warn")
