@@ -148,6 +148,32 @@ def test_other_runs_labels_correct_a_new_run(workspace):
     assert grade.dimensions[0].implied_false_done.value > 3 / 30
 
 
+def test_trials_of_one_task_do_not_narrow_a_correction_from_other_runs(workspace):
+    add_judge(workspace)
+    calibrate_judge(workspace, wrong_passes=1, wrong_fails=1)
+    found = {}
+    for name, tasks in (("apart", 100), ("repeated", 4)):
+        outputs = ["good", "bad"] * 50
+        trials = [result(f"r{n}", task=f"t{n % tasks}", output=o) for n, o in enumerate(outputs)]
+        add_run(workspace, name, trials)
+        found[name] = workspace.grade(name, judge="rules").corrected_pass_rate
+        (calibration,) = workspace.calibrate(name, judge="rules").calibrations
+        assert calibration.pass_rate.low == pytest.approx(found[name].low)
+    apart, repeated = found.values()
+    assert repeated.value == apart.value
+    assert repeated.high - repeated.low > 2 * (apart.high - apart.low)
+
+
+def test_code_checks_without_labels_are_not_said_to_lack_verdicts(workspace, cli):
+    outputs_run(workspace, "r", ["good", "bad"])
+    tasks = [{"id": "r-000"}, {"id": "r-001"}]
+    suite(workspace, tasks=tasks, defaults={"graders": [{"contains": "good"}]})
+    workspace.grade("r", suite="s")
+    for command in (("calibrate", "--judge", "code"), ("report",)):
+        shown = cli(*command).text
+        assert ("have no labels" in shown, "No judge has given" in shown) == (True, False)
+
+
 def test_a_run_of_passes_alone_is_not_corrected_to_certainty(workspace):
     add_judge(workspace)
     calibrate_judge(workspace, wrong_passes=3, wrong_fails=3)

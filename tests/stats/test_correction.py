@@ -51,3 +51,18 @@ def test_the_interval_covers_a_pass_rate_that_has_moved():
         rate = rogan_gladen(counts, passes, 1000 - passes).pass_rate
         covered.append(rate.low <= 0.3 <= rate.high)
     assert np.mean(covered) >= 0.9
+
+
+def test_the_interval_covers_when_tasks_repeat():
+    rng = np.random.default_rng(0)
+    over_tasks, over_trials = [], []
+    for _ in range(100):
+        # Twenty tasks, each of which the agent always or never gets right, in ten trials.
+        counts = Counts(*rng.multinomial(400, [0.45, 0.05, 0.05, 0.45]).tolist())
+        tasks = [(int(n), 10) for n in rng.binomial(10, rng.choice([0.1, 0.9], 20))]
+        passes = sum(n for n, _ in tasks)
+        for covered, given in ((over_tasks, tasks), (over_trials, ())):
+            rate = rogan_gladen(counts, passes, 200 - passes, tasks=given).pass_rate
+            covered.append(rate.low <= 0.5 <= rate.high)
+    assert np.mean(over_tasks) >= 0.92
+    assert np.mean(over_trials) < 0.8

@@ -25,6 +25,7 @@ from judgetrust.records.answers import LabelAnswer, VerdictAnswer
 from judgetrust.records.label import Label
 from judgetrust.records.rubric import ASSERTIONS
 from judgetrust.records.verdict import BareVerdict
+from judgetrust.stats.correction import tally_tasks
 from judgetrust.storage.index import Entry
 from judgetrust.storage.runs import StoredRun
 from judgetrust.storage.store import Store
@@ -58,6 +59,8 @@ class Comparison:
     question: Question
     # Over every result that the judge decides, labelled or not.
     verdicts: Counter[VerdictClass]
+    # Each task's passes and verdicts. Left empty where the run has a sample to correct it with.
+    tasks: list[tuple[int, int]]
     # In the run's order.
     sample: list[Row]
     hand_picked: list[Row]
@@ -194,10 +197,16 @@ class Evidence:
         decided = set(population.order) - examples if picked else set()
         if examples:
             sample = [unit for unit in sample if result_of(unit) not in examples]
+        passed = (
+            (entries[result_of(unit)].task_key, verdict.answer == passes_on)
+            for unit in kept
+            if (verdict := verdicts.get(unit)) and verdict.answer
+        )
         return Comparison(
             run=run,
             question=question,
             verdicts=classes,
+            tasks=[] if sample else tally_tasks(passed),
             sample=_with_unsure_tuning(list(map(row, sample))),
             hand_picked=[row(u) for u in blind if u in picked and result_of(u) in decided],
             labels=labels,

@@ -85,7 +85,9 @@ def _corrected(
 ) -> Calibration:
     verdicts = comparison.verdicts
     others = verdicts["fail"] + verdicts["unknown"]
-    correction = rogan_gladen(Counts(**record.counts), verdicts["pass"], others)
+    correction = rogan_gladen(
+        Counts(**record.counts), verdicts["pass"], others, tasks=comparison.tasks
+    )
     notes = calibration.notes
     if correction is None:
         reason = "Other runs' labels are too few, or the judge too weak, to correct the pass rate."

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from msgspec.structs import replace
@@ -20,7 +21,7 @@ from judgetrust.records.answers import VerdictAnswer
 from judgetrust.records.errors import listed
 from judgetrust.records.text import counted
 from judgetrust.records.trust import Status
-from judgetrust.stats.correction import Correction, rogan_gladen
+from judgetrust.stats.correction import Correction, rogan_gladen, tally_tasks
 from judgetrust.stats.counts import Counts
 from judgetrust.stats.estimate import Estimate
 from judgetrust.stats.figures import corrected_pass_rate
@@ -219,7 +220,22 @@ class Corrector:
         if not (judge and judge.is_watched and trust and trust.runs):
             return None
         said = self._strata[name].results
-        return rogan_gladen(Counts(**trust.counts), said["pass"], said["fail"] + said["review"])
+        others, tasks = said["fail"] + said["review"], self._tasks[name]
+        return rogan_gladen(Counts(**trust.counts), said["pass"], others, tasks=tasks)
+
+    @cached_property
+    def _tasks(self) -> dict[str, list[tuple[int, int]]]:
+        """By dimension, each task's passes and verdicts."""
+        entries = self._settler.run.entries()
+        verdicts: dict[str, list[tuple[str, bool]]] = {
+            name: [] for name in self._settler.dimensions
+        }
+        for trial in self._trials:
+            for part in trial.parts:
+                if part.outcome and (answer := self._answer(trial.result, part)):
+                    is_pass = answer == self._settler.dimensions[part.name].passes_on
+                    verdicts[part.name].append((entries[trial.result].task_key, is_pass))
+        return {name: tally_tasks(each) for name, each in verdicts.items()}
 
     def _from_other_runs(self, name: str) -> Correction | None:
         correction = self._by_the_record(name)

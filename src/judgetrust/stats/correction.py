@@ -1,13 +1,16 @@
 """The pass rate of a run that has no labels, corrected with the judge's record on other runs."""
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from judgetrust.stats.counts import Counts
-from judgetrust.stats.estimate import Estimate, from_draws, share_draws
+from judgetrust.stats.estimate import Estimate, Floats, from_draws, share_draws
 from judgetrust.stats.figures import Cell
 from judgetrust.stats.limits import tally
+from judgetrust.stats.trials import reweighed
 
 _MOST_USELESS_DRAWS = 0.05
 
@@ -27,11 +30,23 @@ class Correction:
         return self.pass_rate.value >= 1
 
 
-def rogan_gladen(counts: Counts, passes: int, others: int) -> Correction | None:
+def tally_tasks(verdicts: Iterable[tuple[str, bool]]) -> list[tuple[int, int]]:
+    """Each task's passes and verdicts, from each verdict's task and whether it is a pass."""
+    seen = Counter(verdicts)
+    tasks = {task for task, _ in seen}
+    return sorted((seen[task, True], seen[task, True] + seen[task, False]) for task in tasks)
+
+
+def rogan_gladen(
+    counts: Counts, passes: int, others: int, *, tasks: Sequence[tuple[int, int]] = ()
+) -> Correction | None:
     """Correct a new run's `passes` and `others` (fails and unknowns) for the errors in `counts`.
 
     What carries over between runs is how the judge treats good work and how it treats failures.
     How often its passes are wrong does not: that rises when the agent gets worse.
+
+    `tasks` has the same verdicts as `tally_tasks` gives them. Trials of one task go together, so
+    where tasks repeat the interval is over tasks.
 
     None, a refusal, when there are no verdicts, when the labels lack passes or failures, or when
     they leave more than a 5% chance that the judge is no better than guessing.
@@ -48,13 +63,21 @@ def rogan_gladen(counts: Counts, passes: int, others: int) -> Correction | None:
         return None
 
     rate = min(1.0, max(0.0, (passes / verdicts - slip) / (hit - slip)))
-    judged_draws = share_draws(passes, verdicts, "judged rate")
+    repeats = 0 < len(tasks) < verdicts
+    judged_draws = _over_tasks(tasks) if repeats else share_draws(passes, verdicts, "judged rate")
     rate_draws = np.clip((judged_draws - slip_draws) / (hit_draws - slip_draws), 0, 1)
     pass_rate = from_draws(rate, rate_draws)
     if passes == 0:
         return Correction(pass_rate, None)
     wrong_draws = _false_done(rate_draws, hit_draws, slip_draws)
     return Correction(pass_rate, from_draws(_false_done(rate, hit, slip), wrong_draws))
+
+
+def _over_tasks(tasks: Sequence[tuple[int, int]]) -> Floats:
+    """Plausible shares of trials that pass. A task weighs as much as it has trials."""
+    mean_size = sum(trials for _, trials in tasks) / len(tasks)
+    groups = sorted(Counter(tasks).items())
+    return reweighed([(hits / trials, n, trials / mean_size) for (hits, trials), n in groups])
 
 
 def _false_done(rate: Cell, hit: Cell, slip: Cell) -> Cell:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgetrust.stats.estimate import DRAWS, Estimate, from_draws, generator
+from judgetrust.stats.estimate import DRAWS, Estimate, Floats, from_draws, generator
 from judgetrust.stats.significance import sign_flip_test
 
 
@@ -44,17 +44,24 @@ def pass_at_k(tasks: Sequence[tuple[int, int]], k: int) -> Estimate | None:
 
 
 def mean_over_tasks(tasks_by_chance: dict[float, int]) -> Estimate:
-    """Reweigh the tasks at random, with half a task at 0 and half at 1 for those not yet seen."""
     groups = sorted(tasks_by_chance.items())
     mean = math.fsum(chance * count for chance, count in groups) / sum(tasks_by_chance.values())
+    return from_draws(mean, reweighed([(chance, count, 1) for chance, count in groups]))
+
+
+def reweighed(groups: Sequence[tuple[float, float, float]]) -> Floats:
+    """Reweigh the tasks at random, with half a task at 0 and half at 1 for those not yet seen.
+
+    Each group is a chance, how many tasks have it, and the weight of one of them.
+    """
     rng = generator("tasks")
     weighted, weights = np.zeros(DRAWS), np.zeros(DRAWS)
     # Equal tasks share one draw, as a sum of gammas is a gamma.
-    for chance, count in [*groups, (0.0, 0.5), (1.0, 0.5)]:
-        weight = rng.standard_gamma(count, DRAWS)
+    for chance, count, size in [*groups, (0.0, 0.5, 1), (1.0, 0.5, 1)]:
+        weight = size * rng.standard_gamma(count, DRAWS)
         weighted += chance * weight
         weights += weight
-    return from_draws(mean, weighted / weights)
+    return weighted / weights
 
 
 def paired_difference(differences: Iterable[float]) -> PairedDifference:
