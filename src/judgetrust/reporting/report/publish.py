@@ -17,7 +17,7 @@ from judgetrust.reporting.judges_compared import next_step, nothing_to_compare, 
 from judgetrust.reporting.report import cases, checks, figures, verdict
 from judgetrust.reporting.report.choice import Choice, choose
 from judgetrust.reporting.report.comment import markdown_comment
-from judgetrust.reporting.report.outline import Answer, SIGNATURE, Outline, Part
+from judgetrust.reporting.report.outline import SIGNATURE, Answer, Outline, Part
 from judgetrust.reporting.report.page import html_page
 from judgetrust.reporting.report.report import Recommendation, Report
 from judgetrust.storage.names import file_stem
