@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal
 
 from msgspec.structs import replace
@@ -85,8 +85,10 @@ class Corrector:
             name: set(population.sample(name, settler.labels[name])) for name in names if population
         }
         self._sampled = {name: set(map(result_of, units)) for name, units in self._samples.items()}
+        self._in_any_sample = set().union(*self._sampled.values())
         self._outcomes: defaultdict[tuple[str, bool], Counter[Outcome]] = defaultdict(Counter)
         self._strata: defaultdict[str, _Strata] = defaultdict(_Strata)
+        self._by_the_record = cache(self._correct_by_the_record)
         self._count()
 
     def dimensions(self) -> list[DimensionGrade]:
@@ -120,7 +122,6 @@ class Corrector:
             return self._without_own_labels()
         strata = _Strata()
         known: Counter[bool] = Counter()
-        sampled = set().union(*self._sampled.values())
         at_face_value: dict[object, Outcome] = {}
         for trial in self._trials:
             if not _is_judged(trial):
@@ -131,7 +132,7 @@ class Corrector:
             if kind not in at_face_value:
                 at_face_value[kind] = self._decide(trial, self._said)
             strata.results[at_face_value[kind]] += 1
-            if trial.result in sampled and self._is_fully_sampled(trial):
+            if trial.result in self._in_any_sample and self._is_fully_sampled(trial):
                 strata.add_label(at_face_value[kind], self._decide(trial, self._label_or_said))
         rate = strata.rate(known_passes=known[True], known_fails=known[False])
         if rate is None:
@@ -161,8 +162,7 @@ class Corrector:
             self._outcomes[name, judged][outcome] += count
             if judged:
                 self._strata[name].results[self._face_value(name, answer)] += count
-        sampled = set().union(*self._sampled.values())
-        for trial in (trial for trial in self._trials if trial.result in sampled):
+        for trial in (trial for trial in self._trials if trial.result in self._in_any_sample):
             for part in (part for part in trial.parts if part.judged and part.outcome):
                 said, truth = self._said(trial.result, part), self._label(trial.result, part)
                 self._strata[part.name].add_label(said, truth)
@@ -215,7 +215,7 @@ class Corrector:
         ]
         return scoring.decide(parts, plan.threshold if plan else None)[0]
 
-    def _by_the_record(self, name: str) -> Correction | None:
+    def _correct_by_the_record(self, name: str) -> Correction | None:
         judge, trust = self._settler.judge, self._settler.dimensions[name].standing.trust
         if not (judge and judge.is_watched and trust and trust.runs):
             return None

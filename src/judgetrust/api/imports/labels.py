@@ -115,7 +115,7 @@ def _mark_random(
     population = Population(target.run, {})
     whole = {name for name in units if units[name].issuperset(population.units(name))}
     random = set(units) if options.random else whole
-    if picked := [name for name in units if name not in random and not _leads(target, name, units)]:
+    if picked := _outside_the_sample(target, {n: u for n, u in units.items() if n not in random}):
         target.notes.append((_GAPS if target.from_sheet else _PICKED).format(listed(picked)))
     return {
         key: replace(label, random=True) if label.dimension in random else label
@@ -123,12 +123,18 @@ def _mark_random(
     }
 
 
-def _leads(target: Target, dimension: str, units: dict[str, set[Unit]]) -> bool:
-    """Whether these units will be in the sample as they are, as a filled-in sheet's are."""
+def _outside_the_sample(target: Target, units: dict[str, set[Unit]]) -> list[str]:
+    """The dimensions whose units will not all be in the sample, as a filled-in sheet's are."""
+    if not units:
+        return []
     known = labels_of(target.run, target.labels)
-    before = known.get(dimension) or DimensionLabels()
-    after = replace(before, blind=before.blind | dict.fromkeys(units[dimension], "unsure"))
-    return units[dimension] <= set(Population(target.run, known).sample(dimension, after))
+    population, outside = Population(target.run, known), []
+    for name, given in units.items():
+        before = known.get(name) or DimensionLabels()
+        after = replace(before, blind=before.blind | dict.fromkeys(given, "unsure"))
+        if not given.issubset(population.sample(name, after)):
+            outside.append(name)
+    return outside
 
 
 def _histories(target: Target) -> dict[_Key, list[Label]]:
