@@ -1,6 +1,6 @@
 """Workspace.check: grades one output that is in no run. Every plug-in is built on it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -11,14 +11,13 @@ from judgetrust.grading.stack import PASSING, Outcome, combine
 from judgetrust.judging.engine import ask, calls_at_once
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.result import Result
+from judgetrust.records.text import OneOrMore, as_texts
 from judgetrust.reporting.blocks import Block
 from judgetrust.reporting.check import describe_check, headline
 from judgetrust.storage.store import Store
 
 if TYPE_CHECKING:
     import asyncio
-
-Texts = str | Iterable[str]
 
 
 class Context(TypedDict, total=False):
@@ -79,7 +78,7 @@ class Checker:
         store: Store,
         judge: str,
         *,
-        dimensions: Texts | None = None,
+        dimensions: OneOrMore | None = None,
         allow_provisional: bool = True,
     ) -> None:
         chosen = None if dimensions is None else as_texts(dimensions)
@@ -91,14 +90,14 @@ class Checker:
         ask(store, self._grader.judge, [], dimensions=chosen)
 
     def check(
-        self, output: Any = None, *, assertions: Texts = (), **context: Unpack[Context]
+        self, output: Any = None, *, assertions: OneOrMore = (), **context: Unpack[Context]
     ) -> Check:
         """`output` is text, a JSON value, chat messages, or a whole Result."""
         result, asked = _result(output, context), self._assertions(assertions)
         return self._checked(self._grader.grade(result, assertions=asked))
 
     async def check_async(
-        self, output: Any = None, *, assertions: Texts = (), **context: Unpack[Context]
+        self, output: Any = None, *, assertions: OneOrMore = (), **context: Unpack[Context]
     ) -> Check:
         result, asked = _result(output, context), self._assertions(assertions)
         async with self._turn():
@@ -120,7 +119,7 @@ class Checker:
             },
         }
 
-    def _assertions(self, assertions: Texts) -> tuple[str, ...]:
+    def _assertions(self, assertions: OneOrMore) -> tuple[str, ...]:
         asked = as_texts(assertions)
         if not all(text.strip() for text in asked):
             raise JudgetrustError("An assertion is empty. Give it some text, or remove it.")
@@ -145,10 +144,6 @@ class Checker:
         return turns[1]
 
 
-def as_texts(given: Texts) -> tuple[str, ...]:
-    return (given,) if isinstance(given, str) else tuple(given)
-
-
 def _result(output: Any, context: Context) -> Result:
     from judgetrust.formats.results import result_from
 
@@ -165,7 +160,7 @@ def _result(output: Any, context: Context) -> Result:
 
 class Checking(WorkspacePart):
     def checker(
-        self, judge: str, *, dimensions: Texts | None = None, allow_provisional: bool = True
+        self, judge: str, *, dimensions: OneOrMore | None = None, allow_provisional: bool = True
     ) -> Checker:
         """For many outputs: it reads the judge and its trust record once."""
         return Checker(
@@ -177,8 +172,8 @@ class Checking(WorkspacePart):
         output: Any = None,
         *,
         judge: str,
-        dimensions: Texts | None = None,
-        assertions: Texts = (),
+        dimensions: OneOrMore | None = None,
+        assertions: OneOrMore = (),
         allow_provisional: bool = True,
         **context: Unpack[Context],
     ) -> Check:
@@ -191,8 +186,8 @@ class Checking(WorkspacePart):
         output: Any = None,
         *,
         judge: str,
-        dimensions: Texts | None = None,
-        assertions: Texts = (),
+        dimensions: OneOrMore | None = None,
+        assertions: OneOrMore = (),
         allow_provisional: bool = True,
         **context: Unpack[Context],
     ) -> Check:

@@ -15,6 +15,7 @@ from judgetrust.formats.ratings import Scale, Threshold, threshold_for
 from judgetrust.formats.tables import TableSource
 from judgetrust.records.answers import VerdictAnswer, YesNo
 from judgetrust.records.errors import JudgetrustError, quoted
+from judgetrust.records.text import as_texts
 from judgetrust.reporting.blocks import Block
 from judgetrust.reporting.calibration import describe_calibration
 from judgetrust.reporting.importing import describe_agreement
@@ -101,7 +102,7 @@ def agree(
     `dimension` splits the rows into one calibration for each of its values.
     """
     _check_passes_on(passes_on)
-    names = [human, *([judge] if isinstance(judge, str) else judge)]
+    names = [human, *as_texts(judge)]
     words = Scale(passes_on, means=means or {})
     paired = read_paired(
         source, names, words, threshold=threshold, worksheet=worksheet, is_sample=random_sample

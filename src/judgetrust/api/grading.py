@@ -4,11 +4,12 @@ Grading loads when it is first used, so that other commands start without it.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from judgetrust.api.base import AnyPath, WorkspacePart
 from judgetrust.records.progress import Progress, no_progress
+from judgetrust.records.text import OneOrMore, as_texts
 
 if TYPE_CHECKING:
     from judgetrust.api.grade_views import (
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
         GradeView,
         ProofView,
     )
-
-Names = str | Sequence[str]
 
 
 class Grading(WorkspacePart):
@@ -31,8 +30,8 @@ class Grading(WorkspacePart):
         name: str | None = None,
         agent: str | Callable[..., object] | None = None,
         judge: str | None = None,
-        tasks: Names = (),
-        tags: Names = (),
+        tasks: OneOrMore = (),
+        tags: OneOrMore = (),
         concurrency: int | None = None,
         min_pass_rate: float | None = None,
         allow_provisional: bool = False,
@@ -55,8 +54,8 @@ class Grading(WorkspacePart):
             trials=trials,
             agent=agent,
             judge=judge,
-            tasks=_several(tasks),
-            tags=_several(tags),
+            tasks=as_texts(tasks),
+            tags=as_texts(tags),
             concurrency=concurrency,
             progress=progress,
         )
@@ -66,8 +65,8 @@ class Grading(WorkspacePart):
         self,
         suite: AnyPath,
         *,
-        tasks: Names = (),
-        tags: Names = (),
+        tasks: OneOrMore = (),
+        tags: OneOrMore = (),
         concurrency: int | None = None,
         progress: Progress = no_progress,
     ) -> "ProofView":
@@ -79,8 +78,8 @@ class Grading(WorkspacePart):
         proof = prove_suite(
             self.store,
             load_suite(self.store, os.fspath(suite)),
-            tasks=_several(tasks),
-            tags=_several(tags),
+            tasks=as_texts(tasks),
+            tags=as_texts(tags),
             concurrency=concurrency,
             progress=progress,
         )
@@ -142,7 +141,7 @@ class Grading(WorkspacePart):
         suite: str | None = None,
         id: str | None = None,
         prompt: str | None = None,
-        check: Names = (),
+        check: OneOrMore = (),
     ) -> "FailureView":
         """Add a regression task to a suite, made from a logged failure."""
         from judgetrust.api.grade_views import FailureView
@@ -150,10 +149,6 @@ class Grading(WorkspacePart):
 
         return FailureView(
             make_task(
-                self.store, failure, suite=suite, task=id, prompt=prompt, check=_several(check)
+                self.store, failure, suite=suite, task=id, prompt=prompt, check=as_texts(check)
             )
         )
-
-
-def _several(names: Names) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names

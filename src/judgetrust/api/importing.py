@@ -8,6 +8,7 @@ from judgetrust.api.base import WorkspacePart
 from judgetrust.api.view import View
 from judgetrust.formats.imported import Imported, StartedRubric
 from judgetrust.records.progress import Progress, no_progress
+from judgetrust.records.text import as_texts
 from judgetrust.reporting.blocks import Block
 from judgetrust.reporting.importing import describe_import, describe_started_rubric
 
@@ -90,7 +91,7 @@ class Importing(WorkspacePart):
 
         reading = RatingOptions(
             columns=columns or {},
-            dimensions=[dimension] if isinstance(dimension, str) else dimension,
+            dimensions=as_texts(dimension),
             by=labeler,
             default_by=adjudicator,
             threshold=threshold,
@@ -123,7 +124,7 @@ class Importing(WorkspacePart):
 
         reading = RatingOptions(
             columns=columns or {},
-            dimensions=[dimension] if isinstance(dimension, str) else dimension,
+            dimensions=as_texts(dimension),
             by=judge,
             threshold=threshold,
             means=means or {},

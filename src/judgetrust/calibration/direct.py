@@ -21,7 +21,6 @@ def calibrate_pairs(
     dimension: str,
     random_sample: bool,
     passes_on: YesNo = "yes",
-    settings: TrustSettings | None = None,
     rivals: int = 1,
 ) -> Calibration:
     verdicts: Counter[VerdictClass] = Counter()
@@ -39,7 +38,7 @@ def calibrate_pairs(
         # With every row labelled, nobody chose the ones that the judge got wrong.
         rejecting=cells if cells.total() == verdicts.total() else certifying,
         error_share=verdicts["error"] / max(verdicts.total(), 1),
-        settings=settings or TrustSettings(),
+        settings=TrustSettings(),
         rivals=rivals,
     )
     basis: Basis = "none" if not cells else "sample" if random_sample else "rows"

@@ -8,7 +8,6 @@ from judgetrust.cli.common import (
     AnyJudgeOption,
     AsJson,
     LabelledRunArgument,
-    print_json,
     progress_bar,
     show,
     workspace,
@@ -27,14 +26,9 @@ def calibrate(
     as_json: AsJson = False,
 ) -> None:
     """Compare judges with the labels: trusted, unproven or rejected."""
-    from judgetrust.reporting.terminal import print_blocks
-
     with progress_bar("Calibrating") as progress:
         found = workspace().calibrate(run, judge=judge, progress=progress)
-    if as_json:
-        print_json(found)
-    else:
-        print_blocks(found.blocks(disagreements))
+    show(found, as_json, blocks=lambda: found.blocks(disagreements))
 
 
 @commands.command()

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +14,7 @@ from judgetrust.records.progress import Progress
 if TYPE_CHECKING:
     from judgetrust.api.view import View
     from judgetrust.api.workspace import Workspace
+    from judgetrust.reporting.blocks import Block
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 RunArgument = Annotated[
@@ -39,14 +40,20 @@ def workspace() -> "Workspace":
     return Workspace()
 
 
-def show(view: "View", as_json: bool, *, ok: bool = True) -> None:
-    """Print what a command found, and exit 1 if that is a failure."""
+def show(
+    view: "View",
+    as_json: bool,
+    *,
+    ok: bool = True,
+    blocks: "Callable[[], Sequence[Block]] | None" = None,
+) -> None:
+    """Print what a command found, and exit 1 if that is a failure. `blocks` replaces the view's."""
     from judgetrust.reporting.terminal import print_blocks
 
     if as_json:
         print_json(view)
     else:
-        print_blocks(view.blocks())
+        print_blocks((blocks or view.blocks)())
     if not ok:
         raise typer.Exit(1)
 

@@ -72,12 +72,12 @@ def results(
         found = workspace().import_results(
             paths,
             run,
-            columns=_pairs(column, "--column", "output=reply"),
+            columns=_columns(column),
             note=note,
             judge=judge,
             random=random,
             threshold=_thresholds(threshold),
-            means=_pairs(means, "--means", "good=pass"),
+            means=_means(means),
             worksheet=worksheet,
             progress=progress,
         )
@@ -122,9 +122,9 @@ def labels(
         model_labelled=model_labelled,
         overwrite=overwrite,
         dimension=dimension or (),
-        columns=_pairs(column, "--column", "output=reply"),
+        columns=_columns(column),
         threshold=_thresholds(threshold),
-        means=_pairs(means, "--means", "good=pass"),
+        means=_means(means),
         worksheet=worksheet,
     )
     show(found, as_json)
@@ -155,9 +155,9 @@ def verdicts(
         run,
         judge=judge,
         dimension=dimension or (),
-        columns=_pairs(column, "--column", "output=reply"),
+        columns=_columns(column),
         threshold=_thresholds(threshold),
-        means=_pairs(means, "--means", "good=pass"),
+        means=_means(means),
         worksheet=worksheet,
     )
     show(found, as_json)
@@ -199,10 +199,18 @@ def agree(
         random_sample=random,
         passes_on=passes_on,
         threshold=_thresholds(threshold),
-        means=_pairs(means, "--means", "good=pass"),
+        means=_means(means),
         worksheet=worksheet,
     )
     show(found, as_json)
+
+
+def _columns(options: list[str] | None) -> dict[str, str]:
+    return _pairs(options, "--column", "output=reply")
+
+
+def _means(options: list[str] | None) -> dict[str, str]:
+    return _pairs(options, "--means", "good=pass")
 
 
 def _pairs(options: list[str] | None, flag: str, example: str) -> dict[str, str]:

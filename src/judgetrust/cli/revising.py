@@ -8,7 +8,6 @@ from judgetrust.cli.common import (
     AsJson,
     JudgeOption,
     LabelledRunArgument,
-    print_json,
     progress_bar,
     show,
     workspace,
@@ -44,8 +43,6 @@ def revise(
 
     Uses only labels whose verdicts were shown already, so that fresh ones can still certify.
     """
-    from judgetrust.reporting.terminal import print_blocks
-
     opened = workspace()
     chosen: dict[str, Any] = {"dimension": dimension, "suggest": suggest, "apply": apply}
     quote = opened.estimate_revision(run, judge=judge, **chosen)
@@ -54,10 +51,5 @@ def revise(
     agree_to(quote, agreed=yes or max_cost is not None)
     with progress_bar("Judging") as progress:
         found = opened.revise(run, judge=judge, max_cost=max_cost, progress=progress, **chosen)
-    if as_json:
-        print_json(found)
-    else:
-        print_blocks(found.blocks(most))
-    if found.errors or found.causes:
-        raise typer.Exit(1)
-    return None
+    ok = not (found.errors or found.causes)
+    return show(found, as_json, ok=ok, blocks=lambda: found.blocks(most))

@@ -52,7 +52,7 @@ class JudgedDimension:
 
     def add(self, unit: Unit, verdict: Explained) -> None:
         """As in `current_verdicts`, a later line for the same call replaces an earlier one."""
-        place, held = (verdict.order, verdict.repeat), self.said.get(unit)
+        place, held = verdict.place, self.said.get(unit)
         if held and held.place < place:
             return
         if verdict.answer == self.passes_on and place == self._passed.place:

@@ -5,9 +5,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
-from judgetrust.api.checking import Check, Checker, Context, Texts, as_texts
+from judgetrust.api.checking import Check, Checker, Context
 from judgetrust.api.workspace import Workspace
-from judgetrust.records.text import printable
+from judgetrust.records.text import OneOrMore, as_texts, printable
 
 __tracebackhide__ = True
 
@@ -23,11 +23,11 @@ class Judges:
     def workspace(self) -> Workspace:
         return Workspace(self._path)
 
-    def checker(self, judge: str, dimensions: Texts | None, allow_provisional: bool) -> Checker:
+    def checker(self, judge: str, dimensions: OneOrMore | None, allow_provisional: bool) -> Checker:
         chosen = None if dimensions is None else as_texts(dimensions)
         return self._checker(judge, chosen, allow_provisional and self._allow_provisional)
 
-    def _new_checker(self, judge: str, dimensions: Texts | None, provisional: bool) -> Checker:
+    def _new_checker(self, judge: str, dimensions: OneOrMore | None, provisional: bool) -> Checker:
         return self.workspace.checker(judge, dimensions=dimensions, allow_provisional=provisional)
 
 
@@ -40,8 +40,8 @@ class Asserts:
         output: Any = None,
         *,
         judge: str,
-        dimensions: Texts | None = None,
-        assertions: Texts = (),
+        dimensions: OneOrMore | None = None,
+        assertions: OneOrMore = (),
         allow_provisional: bool = True,
         **context: Unpack[Context],
     ) -> Check:

@@ -167,7 +167,7 @@ def _plans(
     assertions: Assertions,
 ) -> list[tuple[Judge, list[Sheet]]]:
     for each in everyone(judge):
-        if each.kind in ("recorded", "code"):
+        if not each.can_be_asked:
             raise JudgetrustError(
                 f"{quoted(each.name)} is a recorded judge, so it cannot be asked anything new. "
                 "Define a judge in judges/, with `model` or `python`."

@@ -10,14 +10,12 @@ from msgspec.structs import replace
 from judgetrust.judging.judges import Judge
 from judgetrust.judging.prompt import Part, fenced
 from judgetrust.judging.quotes import Source
-from judgetrust.records.answers import VerdictAnswer
+from judgetrust.records.answers import VerdictAnswer, opposite
 from judgetrust.records.rendering import as_text, sections, swapped, visible
 from judgetrust.records.result import Result
 from judgetrust.records.stored import digest
 from judgetrust.records.text import one_line
 from judgetrust.records.verdict import BareVerdict, Order, Tokens, Verdict
-
-_OPPOSITE: dict[VerdictAnswer | None, VerdictAnswer] = {"yes": "no", "no": "yes"}
 
 
 class Call(NamedTuple):
@@ -92,7 +90,7 @@ class Showing:
     def checked(self, reading: Reading, call: Call) -> Reading:
         """The reading in terms of the original order, with its quotes looked up."""
         if self._order == "swapped":
-            reading = replace(reading, answer=_OPPOSITE.get(reading.answer, reading.answer))
+            reading = replace(reading, answer=opposite(reading.answer))
         invented = tuple(quote for quote in reading.evidence if not self._source.holds(quote))
         if not invented:
             return reading

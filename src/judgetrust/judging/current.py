@@ -61,7 +61,7 @@ def current_verdicts(
         units = found.get(verdict.dimension) or found.setdefault(verdict.dimension, {})
         unit = unit_of(verdict.result, verdict.assertion)
         held = units.get(unit)
-        if held is None or (verdict.order, verdict.repeat) <= (held.order, held.repeat):
+        if held is None or verdict.place <= held.place:
             units[unit] = verdict
     return found
 
@@ -81,7 +81,7 @@ def current_votes(
             if not verdict.partial and verdict.order == "original":
                 votes.setdefault(seat_of(verdict), [None] * size)[place] = verdict
     for place, member in enumerate(panel.members):
-        if member.kind in ("recorded", "code"):
+        if not member.can_be_asked:
             # It cannot be asked again, so its one verdict stands in every repeat.
             for dimension, units in current_verdicts(run, member, kind, only=only).items():
                 for first in units.values():

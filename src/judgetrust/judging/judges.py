@@ -10,7 +10,7 @@ from judgetrust.records.answers import YesNo
 from judgetrust.records.errors import JudgetrustError, choices, quoted
 from judgetrust.records.history import DriftCheck, Version
 from judgetrust.records.judge import CODE_JUDGE, JudgeKind, JudgeSettings
-from judgetrust.records.rendering import EVERYTHING, Field
+from judgetrust.records.rendering import EVERYTHING, Field, seen_by_any
 from judgetrust.records.rubric import ASSERTIONS, ASSERTIONS_DIMENSION, Dimension, Rubric
 from judgetrust.records.stored import digest
 from judgetrust.records.verdict import RECORDED
@@ -56,10 +56,14 @@ class Judge:
     members: tuple["Judge", ...] = ()
 
     @property
+    def can_be_asked(self) -> bool:
+        """False for one whose verdicts only arrive: by import, or from a suite's code graders."""
+        return self.kind not in ("recorded", "code")
+
+    @property
     def is_watched(self) -> bool:
         """Whether its fingerprint tells us when it changes. One recorded member spoils that."""
-        own = self.kind not in ("recorded", "code")
-        return own and all(member.is_watched for member in self.members)
+        return self.can_be_asked and all(member.is_watched for member in self.members)
 
 
 def judge_names(store: Store) -> list[str]:
@@ -140,8 +144,7 @@ def _panel(
             f"{store.judge_file(name, 'yaml')}: the panel's judges share no dimension. Give them "
             "the same rubric."
         )
-    seen = {part for member in asked for part in member.sees} or set(EVERYTHING)
-    sees = tuple(part for part in EVERYTHING if part in seen)
+    sees = seen_by_any(member.sees for member in asked)
     panel = Judge(name=name, kind="panel", settings=settings, sees=sees, members=members)
     return replace(panel, questions={key: _panel_question(store, panel, key) for key in keys})
 

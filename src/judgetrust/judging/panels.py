@@ -63,6 +63,5 @@ def hold_vote(store: Store, run: StoredRun, panel: Judge, ids: Sequence[str], sc
 
 def _all_were_asked(panel: Judge, votes: Sequence[Verdict | None]) -> bool:
     return all(
-        each or member.kind in ("recorded", "code")
-        for member, each in zip(panel.members, votes, strict=True)
+        each or not member.can_be_asked for member, each in zip(panel.members, votes, strict=True)
     )

@@ -77,7 +77,7 @@ def judge_run(
 
 
 def _check_options(store: Store, judge: Judge, batch: bool, max_cost: float | None) -> None:
-    if judge.kind in ("recorded", "code"):
+    if not judge.can_be_asked:
         raise JudgetrustError(
             f"{quoted(judge.name)} is a recorded judge, so it cannot be asked. Bring its verdicts "
             "in with `judgetrust import verdicts`, or give it a `model` or `python` in judges/."

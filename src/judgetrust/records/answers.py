@@ -1,10 +1,11 @@
 """The answers that judges and labellers give, and the ways that people write them."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 YesNo = Literal["yes", "no"]
 VerdictAnswer = Literal["yes", "no", "unknown"]
 LabelAnswer = Literal["yes", "no", "unsure"]
+A = TypeVar("A", VerdictAnswer | None, LabelAnswer | None)
 
 _WORDS: dict[str, VerdictAnswer] = {
     **dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes"),
@@ -38,3 +39,8 @@ def parse_answer(value: object, passes_on: YesNo = "yes") -> VerdictAnswer | Non
 
 def as_label(answer: VerdictAnswer) -> LabelAnswer:
     return "unsure" if answer == "unknown" else answer
+
+
+def opposite(answer: A) -> A:
+    """No for yes, and yes for no. Any other answer is its own opposite."""
+    return "no" if answer == "yes" else "yes" if answer == "no" else answer

@@ -1,7 +1,7 @@
 """The one rendering of a result. Judges get it as text and labellers as a page."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -60,6 +60,12 @@ def visible(result: Result, sees: Sequence[Field] = EVERYTHING) -> Result:
     if "transcript" in sees:
         shown["transcript"] = tuple(replace(m, thinking="", time=None) for m in result.transcript)
     return Result(id="", task="", **shown)
+
+
+def seen_by_any(each: Iterable[Sequence[Field]]) -> tuple[Field, ...]:
+    """The parts that at least one of several rubrics shows. With none, everything."""
+    seen = {part for sees in each for part in sees}
+    return tuple(part for part in EVERYTHING if part in seen) or EVERYTHING
 
 
 def swapped(result: Result) -> Result:

@@ -1,6 +1,10 @@
 """Small helpers for putting users' text and counts into sentences."""
 
 import re
+from collections.abc import Iterable
+
+# One name, or several.
+OneOrMore = str | Iterable[str]
 
 # Escape codes, and the marks that reorder a line, could make a terminal or a page lie.
 _UNSAFE = re.compile(
@@ -22,3 +26,7 @@ def one_line(text: str, limit: int) -> str:
 def counted(count: int, noun: str, plural: str = "") -> str:
     """'1 label', '1,200 labels'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def as_texts(given: OneOrMore) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given)

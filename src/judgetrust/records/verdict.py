@@ -44,6 +44,11 @@ class BareVerdict(Stored, frozen=True, kw_only=True, gc=False):
     # For a panel, a hash of the votes: its verdict counts only while they stand.
     ballot: str = ""
 
+    @property
+    def place(self) -> tuple[Order, int]:
+        """Of a unit's calls, the lowest is the verdict: the first repeat, in the original order."""
+        return self.order, self.repeat
+
 
 class Verdict(BareVerdict, frozen=True, kw_only=True):
     judge: str

@@ -55,6 +55,10 @@ class Index:
         self._disk, self._run, self._results = disk, run, results
         self._path = disk.cache / "index" / f"{results.parent.name}.sqlite"
 
+    def prepare(self) -> None:
+        """Build it now if need be, so that the next command starts at once."""
+        self._query("SELECT stamp FROM source")
+
     def entries(self) -> list[Entry]:
         """Every result, in the run's fixed random order."""
         return [Entry(*row) for row in self._query("SELECT * FROM entries")]

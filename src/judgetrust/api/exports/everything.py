@@ -112,7 +112,7 @@ class _Joined:
 
 def _firsts(verdicts: Iterable[Verdict]) -> Iterable[Verdict]:
     """The ones that count: the first repeat, in the original order."""
-    last_wins = sorted(verdicts, key=lambda each: (each.order, each.repeat), reverse=True)
+    last_wins = sorted(verdicts, key=lambda each: each.place, reverse=True)
     return {(each.judge, each.dimension, each.assertion): each for each in last_wins}.values()
 
 

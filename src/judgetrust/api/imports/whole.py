@@ -59,8 +59,7 @@ def import_results(
         )
     # What was gathered can go before the index takes its own memory.
     del run, intake, target
-    # Builds the index now, so that the next command starts at once.
-    store.run(name).index.ids_with_text(output="")
+    store.run(name).index.prepare()
     return imported
 
 

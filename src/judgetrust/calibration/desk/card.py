@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from judgetrust.records.answers import LabelAnswer
+from judgetrust.records.answers import LabelAnswer, opposite
 from judgetrust.records.rendering import Field
 from judgetrust.records.result import Result
 from judgetrust.records.rubric import Dimension
-
-_OPPOSITE: dict[LabelAnswer | None, LabelAnswer] = {"yes": "no", "no": "yes"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,4 +48,4 @@ class Card:
 
 def turned(answer: LabelAnswer | None, swapped: bool) -> LabelAnswer | None:
     """Between the stored order of a pair and the shown one, either way."""
-    return _OPPOSITE.get(answer, answer) if swapped else answer
+    return opposite(answer) if swapped else answer

@@ -11,7 +11,7 @@ from judgetrust.calibration.desk.stamps import stamp
 from judgetrust.judging.judges import describe_dimension
 from judgetrust.records.errors import JudgetrustError
 from judgetrust.records.judge import CODE_JUDGE, JudgeSettings
-from judgetrust.records.rendering import EVERYTHING, Field
+from judgetrust.records.rendering import EVERYTHING, Field, seen_by_any
 from judgetrust.records.rubric import ASSERTIONS, Dimension
 from judgetrust.records.stored import Stored
 from judgetrust.records.verdict import BareVerdict
@@ -102,8 +102,7 @@ def _questionnaire(
     for name, rubric in imported.items():
         if name not in dimensions and name != ASSERTIONS:
             dimensions[name] = describe_dimension(store, name, rubric) or undescribed(name)
-    seen = {field for rubric in read for field in rubric.sees} or set(EVERYTHING)
-    return Questionnaire(dimensions=dimensions, sees=tuple(f for f in EVERYTHING if f in seen))
+    return Questionnaire(dimensions=dimensions, sees=seen_by_any(rubric.sees for rubric in read))
 
 
 def undescribed(name: str) -> Dimension:
