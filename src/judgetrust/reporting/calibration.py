@@ -5,7 +5,9 @@ from judgetrust.calibration.summary import Calibration
 from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.blocks import Block, Bullets, Table, Text
+from judgetrust.stats.counts import Counts
 from judgetrust.stats.estimate import Estimate
+from judgetrust.stats.limits import LimitName, tally
 
 _BROKEN = {
     "false_done": "{errors:,} of its {labels:,} passes were wrong",
@@ -64,16 +66,14 @@ def is_unlikely(calibration: Calibration) -> bool:
     return any(limit.is_unlikely for limit in calibration.limits)
 
 
-def tallies(calibration: Calibration) -> dict[str, tuple[int, int]]:
+def tallies(calibration: Calibration) -> dict[LimitName, tuple[int, int]]:
     """Each error rate as (errors, out of), on this run's labels."""
-    counts = calibration.counts
-    withheld = counts.missed_done + calibration.unknown_on_passes
-    failures = counts.false_done + counts.true_fail + calibration.unknown_on_failures
-    return {
-        "false_done": (counts.false_done, counts.true_pass + counts.false_done),
-        "failures_passed": (counts.false_done, failures),
-        "passes_failed": (withheld, counts.true_pass + withheld),
-    }
+    counts = Counts(
+        **vars(calibration.counts),
+        unknown_pass=calibration.unknown_on_passes,
+        unknown_fail=calibration.unknown_on_failures,
+    )
+    return tally(counts)
 
 
 def leaning(leniency: Estimate | None) -> str:

@@ -8,6 +8,7 @@ from judgetrust.records.text import counted
 from judgetrust.reporting import words
 from judgetrust.reporting.calibration import is_unlikely, reason, tallies
 from judgetrust.reporting.report.choice import Choice
+from judgetrust.stats.limits import LimitName
 
 
 def against_the_field(choice: Choice) -> Iterator[str]:
@@ -67,7 +68,7 @@ def _strictest(best: Calibration, field: Sequence[Calibration]) -> list[tuple[Ca
     return [(safest, sentence + (", and is rejected." if safest.status == "rejected" else "."))]
 
 
-def _rate(calibration: Calibration, name: str) -> float:
+def _rate(calibration: Calibration, name: LimitName) -> float:
     errors, total = tallies(calibration)[name]
     return errors / total if total else 0.0
 
