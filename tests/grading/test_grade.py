@@ -1,5 +1,8 @@
 import asyncio
+import json
 import re
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -268,6 +271,21 @@ def test_python_graders(workspace, cli):
     trials = cli("grade", "r", "--suite", "s", "--json").json["trials"]
     assert [trial["outcome"] for trial in trials] == ["pass", "fail", "fail", "error", "error"]
     assert trials[1]["why"] == "python: too long"
+
+
+def test_what_a_python_graders_programs_print_stays_out_of_the_json(workspace):
+    source = """
+        import os
+        def check(result):
+            return os.system("echo noise") == 0
+    """
+    write(workspace, "suites/s/graders.py", source)
+    suite(workspace, defaults={"graders": [{"python": "graders.py:check"}]})
+    outputs_run(workspace, "r", ["good"])
+    command = [sys.executable, "-m", "judgetrust", "grade", "r", "--suite", "s", "--json"]
+    done = subprocess.run(command, cwd=workspace.root, capture_output=True, text=True)
+    assert [trial["outcome"] for trial in json.loads(done.stdout)["trials"]] == ["pass"]
+    assert "noise" in done.stderr
 
 
 def test_nothing_passes_ungraded(workspace):

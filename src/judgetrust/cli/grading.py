@@ -1,8 +1,7 @@
 """judgetrust run, grade and compare."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -155,8 +154,10 @@ def compare(
 
 @contextmanager
 def _working(doing: str) -> Iterator[Progress]:
+    from judgetrust.judging.user_code import prints_to_stderr
+
     # A Python grader may print, and stdout is kept for --json.
-    with progress_bar(doing) as progress, redirect_stdout(sys.stderr):
+    with progress_bar(doing) as progress, prints_to_stderr:
         yield progress
 
 

@@ -67,7 +67,7 @@ def _new_thread() -> _Inbox:
 
 
 class _PrintsToStderr:
-    """Keeps stdout for --json, from programs that a judge starts too. Uses may overlap."""
+    """Keeps stdout for --json, from programs that the code starts too. Uses may overlap."""
 
     def __init__(self) -> None:
         self._users = 0
